@@ -1,0 +1,118 @@
+"""Fits raw JSON to a type as Go's decoder does: nulls are dropped, unknown fields noted, wrong types named."""
+
+import base64
+import binascii
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import msgspec
+
+from kubeling.api.quantity import canonical
+from kubeling.api.schema import Shape, fields_of
+
+_JSON_NAMES = {
+    dict: "object",
+    list: "array",
+    tuple: "array",
+    str: "string",
+    bool: "bool",
+    int: "number",
+    float: "number",
+}
+_ACCEPTS = {"struct": "object", "map": "object", "fields": "object", "list": "array", "boolean": "bool"}
+_ACCEPTS |= dict.fromkeys(["string", "bytes", "time", "microtime"], "string")
+_ACCEPTS |= dict.fromkeys(["int32", "int64", "number"], "number")
+_ZEROS: dict[str, Any] = {"object": {}, "array": [], "string": "", "bool": False, "number": 0}
+_GO_NAMES = {"boolean": "bool", "bytes": "[]uint8", "number": "float64", "time": "string", "microtime": "string"}
+_LIMITS = {"int32": 2**31, "int64": 2**63}
+
+
+class Mismatch(NamedTuple):
+    path: str
+    problem: str
+
+
+def parse_time(value: Any) -> datetime:
+    try:
+        moment = msgspec.convert(value, datetime)
+        if moment.tzinfo:
+            return moment.astimezone(UTC)
+    except (msgspec.ValidationError, OverflowError):
+        pass
+    raise ValueError(f'parsing time "{value}" as "2006-01-02T15:04:05Z07:00": cannot parse')
+
+
+def parse_quantity(value: Any) -> str:
+    return canonical(value.strip() if isinstance(value, str) else "0" if value is None else repr(value))
+
+
+def _json_name(value: object) -> str:
+    return "object" if isinstance(value, dict) else _JSON_NAMES.get(type(value), type(value).__name__)
+
+
+def _go_name(shape: Shape) -> str:
+    if shape.form == "struct":
+        return f"{shape.type.__module__.rsplit('_', 1)[-1]}.{shape.type.__name__}"
+    if shape.form in ("list", "map"):
+        return ("[]" if shape.form == "list" else "map[string]") + _go_name(shape.item)
+    return _GO_NAMES.get(shape.form, shape.form)
+
+
+class Conformer:
+    """One walk. Whatever is unknown or wrong is left out of its result and listed by path."""
+
+    def __init__(self) -> None:
+        self.unknown: list[str] = []
+        self.mismatches: list[Mismatch] = []
+
+    def conform(self, value: Any, shape: Shape, path: str = "", owner: str = "") -> Any:
+        if shape.form == "json":
+            return value
+        found = _json_name(value)
+        if shape.form == "union":
+            shape = next((choice for choice in shape.members if _ACCEPTS[choice.form] == found), shape.item)
+        if value is None:
+            return _ZEROS.get(_ACCEPTS.get(shape.form, "number"))
+        try:
+            if shape.form == "quantity":
+                return parse_quantity(value)
+            if found == _ACCEPTS[shape.form] and self._in_range(value, shape):
+                return self._inside(value, shape, path, owner)
+            found += f" {value}" if found == _ACCEPTS[shape.form] else ""
+            where = f"struct field {owner}.{path}" if path else "value"
+            raise ValueError(f"json: cannot unmarshal {found} into Go {where} of type {_go_name(shape)}")
+        except ValueError as error:
+            self.mismatches.append(Mismatch(path, str(error)))
+            return None
+
+    @staticmethod
+    def _in_range(value: Any, shape: Shape) -> bool:
+        limit = _LIMITS.get(shape.form)
+        return limit is None or (isinstance(value, int) and -limit <= value < limit)
+
+    def _inside(self, value: Any, shape: Shape, path: str, owner: str) -> Any:
+        match shape.form:
+            case "struct":
+                return self._struct(value, shape.type, f"{path}." if path else "")
+            case "list":
+                return [self.conform(item, shape.item, f"{path}[{i}]", owner) for i, item in enumerate(value)]
+            case "map":
+                return {key: self.conform(item, shape.item, f"{path}.{key}", owner) for key, item in value.items()}
+            case "time" | "microtime":
+                parse_time(value)
+            case "bytes":
+                value = value.replace("\n", "").replace("\r", "")
+                try:
+                    return base64.b64encode(base64.b64decode(value, validate=True)).decode()
+                except binascii.Error:
+                    raise ValueError("illegal base64 data at input byte 0") from None
+        return value
+
+    def _struct(self, value: dict[str, Any], cls: type[msgspec.Struct], prefix: str) -> dict[str, Any]:
+        fields, result = fields_of(cls), {}
+        for key, item in value.items():
+            if key not in fields:
+                self.unknown.append(prefix + str(key))
+            elif item is not None:
+                result[key] = self.conform(item, fields[key].shape, prefix + key, cls.__name__)
+        return result

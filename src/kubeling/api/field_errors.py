@@ -1,0 +1,73 @@
+"""What is wrong with one field, in upstream's words."""
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from kubeling.api.codec import encode
+
+_NO_VALUE = object()
+
+
+class FieldError(NamedTuple):
+    reason: str
+    field: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.message}"
+
+    def under(self, parent: str) -> "FieldError":
+        """The same error, seen from the object that holds this part at `parent`."""
+        joiner = "." if parent and self.field and self.field[0] != "[" else ""
+        return FieldError(self.reason, parent + joiner + self.field, self.message)
+
+
+def quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _error(reason: str, field: str, summary: str, value: object, detail: str) -> FieldError:
+    shown = "" if value is _NO_VALUE else quoted(value) if isinstance(value, str) else encode(value).decode()
+    return FieldError(f"FieldValue{reason}", field, ": ".join(filter(None, [summary, shown, detail])))
+
+
+def required(field: str, detail: str = "") -> FieldError:
+    return _error("Required", field, "Required value", _NO_VALUE, detail)
+
+
+def invalid(field: str, value: object, detail: str) -> FieldError:
+    return _error("Invalid", field, "Invalid value", value, detail)
+
+
+def type_invalid(field: str, value: object, detail: str) -> FieldError:
+    return _error("TypeInvalid", field, "Invalid value", value, detail)
+
+
+def immutable(field: str, value: object) -> FieldError:
+    return invalid(field, value, "field is immutable")
+
+
+def not_supported(field: str, value: object, supported: Iterable[str]) -> FieldError:
+    listed = ", ".join(map(quoted, supported))
+    return _error("NotSupported", field, "Unsupported value", value, listed and f"supported values: {listed}")
+
+
+def forbidden(field: str, detail: str) -> FieldError:
+    return _error("Forbidden", field, "Forbidden", _NO_VALUE, detail)
+
+
+def duplicate(field: str, value: object) -> FieldError:
+    return _error("Duplicate", field, "Duplicate value", value, "")
+
+
+def not_found(field: str, value: object) -> FieldError:
+    return _error("NotFound", field, "Not found", value, "")
+
+
+def too_long(field: str, most: int) -> FieldError:
+    return _error("TooLong", field, "Too long", _NO_VALUE, f"may not be more than {most} byte{'s' * (most != 1)}")
+
+
+def too_many(field: str, count: int, most: int) -> FieldError:
+    return _error("TooMany", field, "Too many", count, f"must have at most {most} item{'s' * (most != 1)}")

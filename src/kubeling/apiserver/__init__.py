@@ -1,0 +1,1 @@
+"""The request pipeline (authorise, admit, per-kind strategy, store) and the direct client."""

@@ -1,0 +1,1 @@
+"""Time, chance, tasks, YAML and keys: what everything else stands on. Knows no Kubernetes object."""

@@ -1,0 +1,114 @@
+"""The one clock: the time of day, and timers that fire in the order they were set."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from datetime import UTC, datetime
+
+from kubeling.base.loop import VirtualLoop
+
+DEFAULT_START = datetime(2026, 1, 1, tzinfo=UTC)
+
+Work = bool | Callable[[], bool]
+"""Whether a timer stands for work in hand, which `settle` waits for. A function is asked each time."""
+
+
+def wall_time() -> datetime:
+    """The real time of day, for what outside programs check against their own clocks."""
+    return datetime.now(UTC)
+
+
+class Timer:
+    __slots__ = ("_callback", "_clock", "_due", "owner", "why", "work")
+
+    def __init__(
+        self, clock: "Clock", due: int, callback: Callable[[], object], work: Work, why: object, owner: object
+    ) -> None:
+        self._clock, self._due, self._callback = clock, due, callback
+        self.work, self.why, self.owner = work, why, owner
+
+    @property
+    def when(self) -> float:
+        return self._due / 1e6
+
+    def cancel(self) -> None:
+        self._clock._cancel(self)
+
+
+class Clock:
+    """Follows the running loop: the wall clock on a real one, `start` plus loop time on a virtual one."""
+
+    def __init__(self, start: datetime = DEFAULT_START) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._virtual = self._loop if isinstance(self._loop, VirtualLoop) else None
+        self._epoch = start.timestamp() - self._loop.time()
+        self._instants: dict[int, tuple[asyncio.TimerHandle, dict[Timer, None]]] = {}
+        self._work: dict[Timer, None] = {}
+        self._second = -1
+        self._now = start
+        self.progress = 0
+        """Counts writes that could make a failed attempt succeed: anything but Events and Leases."""
+
+    @property
+    def is_virtual(self) -> bool:
+        return self._virtual is not None
+
+    def time(self) -> float:
+        """Seconds since the Unix epoch."""
+        return round(self._epoch + self._loop.time(), 6) if self._virtual else time.time()
+
+    def now(self) -> datetime:
+        """The time as objects carry it: whole seconds, and one shared value for each second."""
+        second = int(self._epoch + self._loop.time() + 5e-7 if self._virtual else time.time())
+        if second != self._second:
+            self._second, self._now = second, datetime.fromtimestamp(second, UTC)
+        return self._now
+
+    def hold(self) -> AbstractContextManager[None]:
+        """Keeps virtual time from jumping while the caller waits on the outside world."""
+        return self._virtual.hold() if self._virtual else contextlib.nullcontext()
+
+    def call_at(
+        self, when: float, callback: Callable[[], object], *, work: Work = False, why: object = "", owner: object = None
+    ) -> Timer:
+        """Timers of one instant share one loop timer, so they are cheap and fire as one batch."""
+        due = round(when * 1e6)
+        timer = Timer(self, due, callback, work, why, owner)
+        if due not in self._instants:
+            self._instants[due] = (self._loop.call_later(due / 1e6 - self.time(), self._fire, due), {})
+        self._instants[due][1][timer] = None
+        if work:
+            self._work[timer] = None
+        return timer
+
+    def pending_work(self) -> Timer | None:
+        """Some timer that stands for work in hand."""
+        return next((timer for timer in self._work if not callable(timer.work) or timer.work()), None)
+
+    def cancel_owned(self, owner: object) -> None:
+        for timer in [timer for _, timers in self._instants.values() for timer in timers if timer.owner is owner]:
+            timer.cancel()
+
+    def _cancel(self, timer: Timer) -> None:
+        self._work.pop(timer, None)
+        if (instant := self._instants.get(timer._due)) and timer in instant[1]:
+            handle, timers = instant
+            del timers[timer]
+            if not timers:
+                handle.cancel()
+                del self._instants[timer._due]
+
+    def _fire(self, due: int) -> None:
+        timers = self._instants[due][1]
+        try:
+            # A callback may cancel later timers of this instant, or add to it.
+            while timers:
+                for timer in list(timers):
+                    if timer in timers:
+                        self._cancel(timer)
+                        timer._callback()
+        finally:
+            if timers:
+                self._instants[due] = (self._loop.call_later(0, self._fire, due), timers)

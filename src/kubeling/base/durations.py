@@ -1,0 +1,21 @@
+"""Durations as Go and kubectl write them: 90s, 1h30m, 250ms. Days are accepted too."""
+
+import re
+from datetime import timedelta
+
+Duration = str | timedelta | float
+
+_UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_TERM = re.compile(rf"(\d+(?:\.\d*)?|\.\d+)({'|'.join(_UNITS)})", re.ASCII)
+
+
+def seconds(duration: Duration) -> float:
+    """A number is seconds already. Raises ValueError for what is negative or no duration."""
+    if isinstance(duration, str):
+        if duration != "0" and (not duration or _TERM.sub("", duration)):
+            raise ValueError(f"{duration!r} is not a duration; write one like 90s, 5m or 1h30m")
+        return sum(float(number) * _UNITS[unit] for number, unit in _TERM.findall(duration))
+    total = duration.total_seconds() if isinstance(duration, timedelta) else float(duration)
+    if not 0 <= total < float("inf"):
+        raise ValueError(f"a duration must be zero or more, and finite: got {duration}")
+    return total

@@ -1,0 +1,90 @@
+"""What a running part is given: the clock, random streams, and ownership of its tasks and timers."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from kubeling.base.clock import Clock, Timer, Work
+from kubeling.base.streams import Streams
+
+log = logging.getLogger("kubeling")
+
+
+def _log_failure(where: str, error: BaseException) -> None:
+    log.error("%s: %s", where, error, exc_info=error)
+
+
+class Environment:
+    """Closing one ends its tasks, its timers and its children, which is how a part is stopped or crashed."""
+
+    def __init__(
+        self, clock: Clock, streams: Streams, on_failure: Callable[[str, BaseException], None] = _log_failure
+    ) -> None:
+        self.clock = clock
+        self.streams = streams
+        self.on_failure = on_failure
+        """Told of every exception that points to a bug, with the name of what raised it."""
+        self._loop = asyncio.get_running_loop()
+        self._tasks: dict[asyncio.Task[Any], None] = {}
+        self._children: list[Environment] = []
+        self._cleanups: list[Callable[[], object]] = []
+        self.closed = False
+
+    def child(self) -> "Environment":
+        child = Environment(self.clock, self.streams, self.on_failure)
+        self._children = [*(other for other in self._children if not other.closed), child]
+        return child
+
+    def spawn(self, work: Coroutine[Any, Any, object], name: str) -> asyncio.Task[Any]:
+        task = self._loop.create_task(work, name=name)
+        self._tasks[task] = None
+        task.add_done_callback(self._finished)
+        if self.closed:
+            task.cancel()
+        return task
+
+    def call_at(self, when: float, callback: Callable[[], object], *, work: Work = False, why: object = "") -> Timer:
+        """`when` is on the scale of `clock.time()`. `why` names the work if `settle` gives up on it."""
+        return self.clock.call_at(when, callback, work=work, why=why, owner=self)
+
+    def call_later(
+        self, delay: float, callback: Callable[[], object], *, work: Work = False, why: object = ""
+    ) -> Timer:
+        return self.call_at(self.clock.time() + delay, callback, work=work, why=why)
+
+    async def sleep(self, delay: float, *, work: Work = False, why: object = "") -> None:
+        woken = asyncio.Event()
+        timer = self.call_later(delay, woken.set, work=work, why=why)
+        try:
+            await woken.wait()
+        finally:
+            timer.cancel()
+
+    def if_progress(self) -> Work:
+        """For a retry's timer: it is work in hand only once something else has changed."""
+        seen = self.clock.progress
+        return lambda: self.clock.progress != seen
+
+    def on_close(self, cleanup: Callable[[], object]) -> None:
+        self._cleanups.append(cleanup)
+
+    async def close(self) -> None:
+        tasks = self._cancel()
+        if others := [task for task in tasks if task is not asyncio.current_task()]:
+            await asyncio.wait(others)
+
+    def _cancel(self) -> list[asyncio.Task[Any]]:
+        self.closed = True
+        tasks = [task for child in self._children for task in child._cancel()]
+        while self._cleanups:
+            self._cleanups.pop()()
+        self.clock.cancel_owned(self)
+        for task in self._tasks:
+            task.cancel()
+        return [*tasks, *self._tasks]
+
+    def _finished(self, task: asyncio.Task[Any]) -> None:
+        del self._tasks[task]
+        if not task.cancelled() and (error := task.exception()):
+            self.on_failure(task.get_name(), error)

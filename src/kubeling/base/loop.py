@@ -1,0 +1,83 @@
+"""Event loops: a real one for serving, and one whose clock moves only when it is told to."""
+
+import asyncio
+import contextlib
+import selectors
+import sys
+import time
+from collections.abc import Callable, Coroutine, Iterator
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_Ready = list[tuple[selectors.SelectorKey, int]]
+
+
+class _Selector(selectors.DefaultSelector):  # type: ignore[misc,valid-type,unused-ignore]
+    """Hands the decision of how long to block to the loop."""
+
+    def __init__(self, wait: Callable[[float | None, Callable[[float | None], _Ready]], _Ready]) -> None:
+        super().__init__()
+        self._wait = wait
+
+    def select(self, timeout: float | None = None) -> _Ready:
+        return self._wait(timeout, super().select)
+
+
+class VirtualLoop(asyncio.SelectorEventLoop):
+    """A loop whose clock stands still, except for `skip` and while it waits on the outside world."""
+
+    def __init__(self) -> None:
+        self._micros = 0
+        self._holds = 0
+        self._idle: list[asyncio.Future[float | None]] = []
+        self.flowing = False
+        """Whether the clock runs at real speed while the loop has nothing to do."""
+        super().__init__(_Selector(self._wait))
+        # A float cannot tell nanoseconds apart after a few months, and the loop would spin on a due timer.
+        self._clock_resolution = 5e-7
+
+    def time(self) -> float:
+        return self._micros / 1e6
+
+    def idle(self) -> asyncio.Future[float | None]:
+        """Resolves once nothing is runnable or held, with the seconds until the next timer, if there is one."""
+        future: asyncio.Future[float | None] = self.create_future()
+        self._idle.append(future)
+        return future
+
+    def skip(self, seconds: float) -> None:
+        self._micros += max(round(seconds * 1e6), 1)
+
+    @contextlib.contextmanager
+    def hold(self) -> Iterator[None]:
+        """Around real I/O: the loop does not count as idle, and its clock runs at real speed so timeouts work."""
+        self._holds += 1
+        try:
+            yield
+        finally:
+            self._holds -= 1
+
+    def _wait(self, timeout: float | None, select: Callable[[float | None], _Ready]) -> _Ready:
+        if timeout == 0:
+            return select(0)
+        if self._idle and not self._holds:
+            waiters, self._idle = self._idle, []
+            for waiter in waiters:
+                if not waiter.done():
+                    waiter.set_result(timeout)
+            return []
+        if not (self.flowing or self._holds):
+            return select(None)
+        started = time.monotonic()
+        ready = select(timeout)
+        self.skip(time.monotonic() - started)
+        return ready
+
+
+def run_in_real_time(main: Coroutine[Any, Any, T]) -> T:
+    if sys.platform == "win32":
+        return asyncio.run(main)
+    import uvloop
+
+    return uvloop.run(main)

@@ -1,0 +1,197 @@
+"""The `Client`: typed calls, each of which becomes one `Request` that an implementation delivers."""
+
+import builtins
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias, cast
+
+from kubeling.api import catalog
+from kubeling.api.codec import to_json
+from kubeling.api.core_v1 import Binding, ObjectReference, Pod
+from kubeling.api.errors import NotFound
+from kubeling.api.meta_v1 import DeleteOptions, ObjectMeta, Preconditions
+from kubeling.api.model import Map
+from kubeling.api.objects import CustomObject, Object, T
+from kubeling.api.policy_v1 import Eviction
+from kubeling.api.resource import Resource
+from kubeling.api.selectors import Selector, parse_field_selector, parse_selector, selector
+from kubeling.client.request import Listing, PatchType, Query, Reply, Request, Verb, Watch
+
+Kind: TypeAlias = type[T] | Resource[T] | str
+"""A class (`Pod`, or your own for a custom resource), a Resource, or a name that kubectl would take."""
+
+Labels: TypeAlias = Selector | Mapping[str, str] | str
+
+
+class Occurrence(NamedTuple):
+    """Something that a part reports about an object. It becomes an Event, or raises the count of one."""
+
+    time: float
+    component: str
+    host: str
+    api_version: str
+    kind: str
+    namespace: str
+    name: str
+    uid: str
+    field_path: str
+    type: str
+    reason: str
+    message: str
+
+
+def _query(labels: Labels, fields: str) -> Query:
+    if not isinstance(labels, Selector):
+        labels = parse_selector(labels) if isinstance(labels, str) else selector(Map(labels))
+    return Query(labels=labels, fields=parse_field_selector(fields))
+
+
+class Client(ABC):
+    """Failures are raised as ApiError. An empty namespace means all in a list, and `default` for one object."""
+
+    def __init__(self, manager: str) -> None:
+        self.manager = manager
+        """The field manager of this client's writes."""
+
+    @abstractmethod
+    async def send(self, request: Request) -> Reply: ...
+
+    @abstractmethod
+    async def discover(self, *, refresh: bool = False) -> Sequence[Resource[Any]]:
+        """Every served version of every resource, each group's preferred version first."""
+
+    @abstractmethod
+    def record(self, occurrence: Occurrence) -> None:
+        """Reports an event without waiting. It may be dropped."""
+
+    async def resource(self, kind: Kind[T], *, api_version: str = "") -> Resource[T]:
+        if isinstance(kind, Resource):
+            return kind
+        if not isinstance(kind, str):
+            if builtin := catalog.BY_TYPE.get(kind):
+                return builtin
+            found: Resource[T] = await self.resource(kind().kind, api_version=kind().api_version)
+            return dataclasses.replace(found, type=kind)
+        for refresh in (False, True):
+            for resource in await self.discover(refresh=refresh):
+                if (resource.api_version, resource.kind) == (api_version, kind) or (
+                    not api_version and resource.answers_to(kind)
+                ):
+                    return resource
+        if api_version:
+            raise NotFound(f'no matches for kind "{kind}" in version "{api_version}"')
+        raise NotFound(f'the server doesn\'t have a resource type "{kind}"')
+
+    async def resource_for(self, obj: T) -> Resource[T]:
+        if type(obj) is CustomObject:
+            return await self.resource(obj.kind, api_version=obj.api_version)
+        return await self.resource(type(obj))
+
+    async def get(self, kind: Kind[T], name: str, namespace: str = "", *, subresource: str = "") -> T:
+        resource = await self.resource(kind)
+        return cast(T, await self._call(self._request("get", resource, namespace, name, subresource)))
+
+    async def find(self, kind: Kind[T], name: str, namespace: str = "") -> T | None:
+        """As `get`, with None for an object that is absent."""
+        resource = await self.resource(kind)
+        try:
+            return await self.get(resource, name, namespace)
+        except NotFound:
+            return None
+
+    async def list(self, kind: Kind[T], namespace: str = "", *, labels: Labels = "", fields: str = "") -> Listing[T]:
+        resource = await self.resource(kind)
+        request = Request("list", resource, namespace if resource.namespaced else "", query=_query(labels, fields))
+        return cast(Listing[T], (await self.send(request)).value)
+
+    async def watch(
+        self, kind: Kind[Any], namespace: str = "", *, since: str, labels: Labels = "", fields: str = ""
+    ) -> Watch:
+        """Changes after the resourceVersion `since`. The caller closes it."""
+        chosen = _query(labels, fields)
+        query = Query(labels=chosen.labels, fields=chosen.fields, resource_version=since, allow_bookmarks=True)
+        return cast(Watch, (await self.send(Request("watch", await self.resource(kind), namespace, query=query))).value)
+
+    async def create(self, obj: T) -> T:
+        resource = catalog.BY_TYPE.get(type(obj)) or await self.resource_for(obj)
+        namespace = (obj.metadata.namespace or "default") if resource.namespaced else ""
+        return cast(T, (await self.send(Request("create", resource, namespace, "", "", obj, None, self.manager))).value)
+
+    async def update(self, old: T, new: T, subresource: str = "") -> T:
+        """Turns `old` into `new`. Raises Conflict if the object has changed since `old` was read."""
+        resource = catalog.BY_TYPE.get(type(old)) or await self.resource_for(old)
+        meta = old.metadata
+        request = Request("update", resource, meta.namespace, meta.name, subresource, new, old, self.manager)
+        return cast(T, (await self.send(request)).value)
+
+    async def patch(
+        self,
+        kind: Kind[T],
+        name: str,
+        patch: Mapping[str, Any] | Sequence[Any],
+        namespace: str = "",
+        *,
+        type: PatchType = "merge",
+        subresource: str = "",
+        force: bool | None = None,
+    ) -> T:
+        request = self._request("patch", await self.resource(kind), namespace, name, subresource)
+        request.patch, request.patch_type, request.force = to_json(patch), type, force
+        return cast(T, await self._call(request))
+
+    async def apply(self, manifest: Mapping[str, Any], *, force: bool = True) -> Any:
+        """Server-side apply."""
+        resource: Resource[Any] = await self.resource(manifest["kind"], api_version=manifest["apiVersion"])
+        meta = manifest["metadata"]
+        return await self.patch(resource, meta["name"], manifest, meta.get("namespace", ""), type="apply", force=force)
+
+    async def delete(
+        self,
+        obj: Object,
+        *,
+        if_unchanged: bool = False,
+        propagation: str | None = "Background",
+        grace_seconds: int | None = None,
+    ) -> None:
+        """Deletes this very object: a later one of the same name raises Conflict."""
+        resource, meta = catalog.BY_TYPE.get(type(obj)) or await self.resource_for(obj), obj.metadata
+        request = self._request("delete", resource, meta.namespace, meta.name)
+        expected = Preconditions(uid=meta.uid or None, resource_version=meta.resource_version if if_unchanged else None)
+        request.delete = DeleteOptions(
+            preconditions=expected, propagation_policy=propagation, grace_period_seconds=grace_seconds
+        )
+        await self.send(request)
+
+    async def delete_all(self, kind: Kind[T], namespace: str = "", *, labels: Labels = "") -> builtins.list[T]:
+        """Returns the objects that it asked to go."""
+        request = self._request("deletecollection", await self.resource(kind), namespace, "")
+        request.query, request.delete = _query(labels, ""), DeleteOptions(propagation_policy="Background")
+        return cast(Listing[T], await self._call(request)).items
+
+    async def bind(self, pod: Pod, node: str) -> None:
+        meta = pod.metadata
+        binding = Binding(
+            metadata=ObjectMeta(name=meta.name, namespace=meta.namespace, uid=meta.uid),
+            target=ObjectReference(kind="Node", name=node),
+        )
+        await self.send(Request("create", _PODS, meta.namespace, meta.name, "binding", binding, None, self.manager))
+
+    async def evict(self, pod: Pod) -> None:
+        """Raises TooManyRequests while a disruption budget forbids it."""
+        meta = pod.metadata
+        options = DeleteOptions(preconditions=Preconditions(uid=meta.uid or None))
+        eviction = Eviction(metadata=ObjectMeta(name=meta.name, namespace=meta.namespace), delete_options=options)
+        await self.send(Request("create", _PODS, meta.namespace, meta.name, "eviction", eviction, None, self.manager))
+
+    def _request(
+        self, verb: Verb, resource: Resource[Any], namespace: str, name: str, subresource: str = ""
+    ) -> Request:
+        namespace = (namespace or "default") if resource.namespaced else ""
+        return Request(verb, resource, namespace, name, subresource, manager=self.manager)
+
+    async def _call(self, request: Request) -> Any:
+        return (await self.send(request)).value
+
+
+_PODS = catalog.resource_of(Pod)

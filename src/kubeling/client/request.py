@@ -1,0 +1,96 @@
+"""One request to an API server and its reply: what HTTP carries, and what the direct client hands over as it is."""
+
+from typing import Any, Generic, Literal, NamedTuple, Protocol
+
+import msgspec
+
+from kubeling.api.meta_v1 import DeleteOptions
+from kubeling.api.model import EMPTY, Map, Struct
+from kubeling.api.objects import Object, T
+from kubeling.api.resource import Resource
+from kubeling.api.selectors import ANY_FIELDS, EVERYTHING, FieldSelector, Selector
+
+Verb = Literal["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"]
+PatchType = Literal["merge", "strategic", "json", "apply"]
+
+PATCH_MEDIA_TYPES: dict[PatchType, str] = {
+    "json": "application/json-patch+json",
+    "merge": "application/merge-patch+json",
+    "strategic": "application/strategic-merge-patch+json",
+    "apply": "application/apply-patch+yaml",
+}
+INITIAL_EVENTS_END = "k8s.io/initial-events-end"
+
+
+class User(Struct):
+    name: str
+    groups: tuple[str, ...] = ()
+    uid: str = ""
+    extra: Map[tuple[str, ...]] = EMPTY
+
+
+ADMIN = User("kubeling-admin", ("system:masters", "system:authenticated"))
+
+
+class Query(Struct, kw_only=True):
+    """The options of a read."""
+
+    labels: Selector = EVERYTHING
+    fields: FieldSelector = ANY_FIELDS
+    resource_version: str = ""
+    resource_version_match: str = ""
+    limit: int = 0
+    continue_token: str = ""
+    send_initial_events: bool | None = None
+    allow_bookmarks: bool = False
+
+
+class Request(msgspec.Struct, gc=False):
+    verb: Verb
+    resource: Resource[Any]
+    namespace: str = ""
+    name: str = ""
+    subresource: str = ""
+    body: Object | None = None
+    base: Object | None = None
+    """What the body of an update was made from. Over HTTP, only the difference is sent."""
+    manager: str = ""
+    user: User = ADMIN
+    patch: Any = None
+    patch_type: PatchType = "merge"
+    force: bool | None = None
+    query: Query = Query()
+    delete: DeleteOptions = DeleteOptions()
+    dry_run: bool = False
+    field_validation: str = ""
+    """Strict, Ignore or Warn. Empty means Warn."""
+    warnings: tuple[str, ...] = ()
+    """Filled in by the server, for failures too."""
+
+    def warn(self, *warnings: str) -> None:
+        self.warnings = tuple(dict.fromkeys((*self.warnings, *warnings)))
+
+
+class Listing(msgspec.Struct, Generic[T]):
+    items: list[T]
+    resource_version: str
+    continue_token: str = ""
+    remaining: int | None = None
+
+
+class Reply(msgspec.Struct, gc=False):
+    value: Any
+    """An object, a Status, a Listing or a Watch."""
+    code: int = 200
+
+
+class WatchEvent(NamedTuple):
+    type: Literal["ADDED", "MODIFIED", "DELETED", "BOOKMARK"]
+    object: Any
+
+
+class Watch(Protocol):
+    async def next(self) -> list[WatchEvent]:
+        """Waits for changes and returns all that have come. Empty once the watch has ended. Raises ApiError."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""Pure functions of objects: defaults, validation, patches, field ownership and placement predicates."""

@@ -1,0 +1,148 @@
+"""Python source for the typed API: a module for each group version, a frozen Struct for each schema."""
+
+import keyword
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from tools.generate.descriptors import Member, Messages, flattened, is_pointer
+
+SPECIAL = {
+    "Time": ("Time", "None"),
+    "MicroTime": ("MicroTime", "None"),
+    "Quantity": ("Quantity", '"0"'),
+    "IntOrString": ("IntOrString", "0"),
+    "FieldsV1": ("FieldsV1", "None"),
+    "RawExtension": ("Json", "None"),
+    "JSON": ("Json", "None"),
+    "JSONSchemaPropsOrArray": ("JSONSchemaProps | tuple[JSONSchemaProps, ...]", "None"),
+    "JSONSchemaPropsOrBool": ("JSONSchemaProps | bool", "None"),
+    "JSONSchemaPropsOrStringArray": ("JSONSchemaProps | tuple[str, ...]", "None"),
+}
+"""Schemas that are no struct in JSON: the annotation and the zero of each."""
+
+SCALARS = {
+    ("string", None): ("str", '""'),
+    ("string", "byte"): ("bytes", 'b""'),
+    ("boolean", None): ("bool", "False"),
+    ("integer", "int32"): ("Int32", "0"),
+    ("integer", "int64"): ("Int64", "0"),
+    ("number", "double"): ("float", "0.0"),
+}
+MODEL = (
+    "ATOMIC, EMPTY, FieldsV1, Int32, Int64, IntOrString, Json, Map, Merge, MicroTime, Quantity, Struct, Time, always"
+)
+
+
+def module_of(schema: str) -> str:
+    return "_".join(schema.split(".")[-3:-1])
+
+
+def class_of(schema: str) -> str:
+    return schema.rsplit(".", 1)[1]
+
+
+def referred(schema: dict) -> str | None:
+    reference = schema.get("allOf", [schema])[0].get("$ref")
+    return reference and reference.rsplit("/", 1)[1]
+
+
+def attribute(wire: str) -> str:
+    name = re.sub(r"([A-Z]{2,})s(?![a-z])", lambda acronym: acronym[1].capitalize() + "s", wire.replace("APIV", "ApiV"))
+    name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|-", "_", name).lower().lstrip("$")
+    return f"{name}_" if keyword.iskeyword(name) or name in ("int", "bool") else name
+
+
+class Classes:
+    def __init__(self, schemas: dict[str, dict], messages: Messages, always_written: set[tuple[str, int]]) -> None:
+        self.schemas, self.messages, self.always_written = schemas, messages, always_written
+        self.sources: dict[str, dict[str, str]] = defaultdict(dict)
+        self.seen: dict[str, None] = {}
+
+    def modules(self, header: str) -> Iterator[tuple[str, str]]:
+        for module, classes in self.sources.items():
+            others = ", ".join(other for other in self.sources if other != module)
+            imports = (
+                "from __future__ import annotations\nfrom typing import Annotated\nimport msgspec\n"
+                f"from kubeling.api import {others}\nfrom kubeling.api.model import {MODEL}\n"
+                "from kubeling.api.objects import Object\n"
+            )
+            yield (
+                module,
+                f'"""The types of {module.replace("_", "/")}. {header}"""\n{imports}' + "".join(classes.values()),
+            )
+
+    def add(self, name: str) -> None:
+        """Defines a class after those that it is made of."""
+        if name in self.seen:
+            return
+        self.seen[name] = None
+        schema = self.schemas[name]
+        properties = schema.get("properties", {})
+        is_object = "kind" in properties and class_of(referred(properties.get("metadata", {})) or ".") == "ObjectMeta"
+        lines = ["atomic = True"] if schema.get("x-kubernetes-map-type") == "atomic" else []
+        if kinds := schema.get("x-kubernetes-group-version-kind"):
+            api_version = "{group}/{version}".format_map(kinds[0]).lstrip("/")
+            lines += [f'kind: str = always("{kinds[0]["kind"]}")', f'api_version: str = always("{api_version}")']
+        for member in flattened(name, self.messages, properties):
+            if not (is_object and member.wire == "metadata"):
+                lines.append(self.field(module_of(name), member, schema))
+        body = "".join(f"    {line}\n" for line in lines or ["pass"])
+        base = "Object" if is_object else "Struct"
+        self.sources[module_of(name)][name] = f"\nclass {class_of(name)}({base}, kw_only=True):\n{body}"
+
+    def shape(self, module: str, schema: dict) -> tuple[str, str]:
+        """The annotation and the zero."""
+        if name := referred(schema):
+            if class_of(name) in SPECIAL:
+                return SPECIAL[class_of(name)]
+            self.add(name)
+            spelled = class_of(name) if module_of(name) == module else f"{module_of(name)}.{class_of(name)}"
+            return spelled, f"{spelled}()"
+        if schema["type"] == "array":
+            return f"tuple[{self.shape(module, schema['items'])[0]}, ...]", "()"
+        if schema["type"] == "object":
+            return f"Map[{self.shape(module, schema['additionalProperties'])[0]}]", "EMPTY"
+        return SCALARS[schema["type"], schema.get("format")]
+
+    def field(self, module: str, member: Member, owner: dict) -> str:
+        schema = owner["properties"][member.wire]
+        annotation, zero = self.shape(module, schema)
+        keeps_zero = (member.wire, member.field.number) in self.always_written
+        if zero in ("()", "EMPTY", 'b""'):
+            written = keeps_zero and member.wire in owner.get("required", ())
+        elif is_pointer(member.field):
+            zero, written = "None", False
+        elif referred(schema):  # Go's omitempty never omits a struct
+            written = member.wire != "creationTimestamp"
+        else:
+            written = keeps_zero and "default" in schema
+        if zero == "None" and annotation != "Json":
+            annotation += " | None"
+        if merge := self.merge(schema):
+            annotation = f"Annotated[{annotation}, {merge}]"
+        name = attribute(member.wire)
+        first, *rest = name.split("_")
+        renamed = "" if name[-1] != "_" and first + "".join(map(str.title, rest)) == member.wire else member.wire
+        if written:
+            return f"{name}: {annotation} = always({zero}{f', {renamed!r}' if renamed else ''})"
+        return f"{name}: {annotation} = " + (f"msgspec.field(default={zero}, name={renamed!r})" if renamed else zero)
+
+    def merge(self, schema: dict) -> str:
+        apply = schema.get("x-kubernetes-list-type", "").replace("atomic", "") or schema.get("x-kubernetes-map-type")
+        keys = tuple(schema.get("x-kubernetes-list-map-keys", ()))
+        strategy = schema.get("x-kubernetes-patch-strategy", "").replace("|", ",")
+        patch_key = schema.get("x-kubernetes-patch-merge-key")
+        if "merge" in strategy and "x-kubernetes-list-type" not in schema:
+            apply, keys = ("map", (patch_key,)) if patch_key else ("set", ())
+        item = self.schemas[referred(schema["items"])]["properties"] if keys else {}
+        key_defaults = tuple((key, item[key]["default"]) for key in keys if item[key].get("default"))
+        facts = {
+            "apply": apply,
+            "keys": keys,
+            "strategy": strategy,
+            "patch_key": patch_key,
+            "key_defaults": key_defaults,
+        }
+        spelled = ", ".join(f"{name}={value!r}" for name, value in facts.items() if value)
+        return "ATOMIC" if spelled == "apply='atomic'" else spelled and f"Merge({spelled})"

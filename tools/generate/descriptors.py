@@ -1,0 +1,103 @@
+"""The protobuf descriptors that are compiled into kube-apiserver, paired with the fields of its OpenAPI schemas."""
+
+import contextlib
+import re
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from google.protobuf import descriptor_pb2 as pb
+from google.protobuf.message import DecodeError
+from google.protobuf.unknown_fields import UnknownFieldSet
+
+GZIP_MEMBER = re.compile(re.escape(bytes.fromhex("1f8b080000000000")))
+NULLABLE_OPTION = 65001
+
+Messages = dict[str, pb.DescriptorProto]
+
+
+class Member(NamedTuple):
+    field: pb.FieldDescriptorProto
+    wire: str
+    """The name in JSON; empty for a message that JSON inlines."""
+
+
+def read_messages(binary: Path) -> Messages:
+    """Every message, under the name of its OpenAPI schema."""
+    data, messages = binary.read_bytes(), {}
+    for start in GZIP_MEMBER.finditer(data):
+        with contextlib.suppress(zlib.error, DecodeError):
+            member = zlib.decompressobj(31).decompress(data[start.start() : start.start() + 2**20])
+            file = pb.FileDescriptorProto.FromString(member)
+            messages |= {schema_name(f".{file.package}.{message.name}"): message for message in file.message_type}
+    return messages
+
+
+def schema_name(type_name: str) -> str:
+    return "io.k8s." + type_name.removeprefix(".k8s.io.").replace("_", "-")
+
+
+def is_pointer(field: pb.FieldDescriptorProto) -> bool:
+    return all(option.data for option in UnknownFieldSet(field.options) if option.field_number == NULLABLE_OPTION)
+
+
+def _letters(name: str) -> str:
+    return re.sub("[^a-z0-9]", "", name.lower().removeprefix("x-kubernetes-"))
+
+
+def members(message: pb.DescriptorProto, properties: dict) -> Iterator[Member]:
+    """A message's own fields, each with its name in JSON."""
+    by_letters = {_letters(name): name for name in properties}
+    for field in message.field:
+        spellings = (_letters(field.name), _letters(re.sub("^x(Kubernetes)?", "", field.name)))
+        wire = field.name if field.name in properties else next(filter(None, map(by_letters.get, spellings)), "")
+        yield Member(field, wire)
+
+
+def flattened(name: str, messages: Messages, properties: dict) -> Iterator[Member]:
+    """The fields that JSON shows, in the order in which Go writes them."""
+    for member in members(messages[name], properties):
+        if member.wire:
+            yield member
+        elif member.field.type_name:
+            yield from flattened(schema_name(member.field.type_name), messages, properties)
+
+
+def always_written(binary: Path) -> set[tuple[str, int]]:
+    """The name and number of each field whose Go struct tag lacks `omitempty`."""
+    tags = re.findall(rb'json:"([\w$-]+)"[ -~]{0,120}? protobuf:"\w+,(\d+)', binary.read_bytes())
+    return {(name.decode(), int(number)) for name, number in tags}
+
+
+def portable_file(roots: list[str], messages: Messages, schemas: dict[str, dict]) -> pb.FileDescriptorProto:
+    """One descriptor file for all that the roots are made of, with nothing but names and numbers.
+
+    A message is named like `core_v1_Pod`. A field's `json_name` is its name in JSON, or starts with
+    `inline:` for a message that JSON flattens into its parent.
+    """
+
+    def short(name: str) -> str:
+        return "_".join(name.split(".")[-3:])
+
+    file, todo = pb.FileDescriptorProto(name="kubernetes.proto"), list(roots)
+    properties = {name: schemas.get(name, {}).get("properties", {}) for name in todo}
+    for name in todo:
+        message = file.message_type.add(name=short(name), nested_type=messages[name].nested_type)
+        for field, wire in members(messages[name], properties[name]):
+            inlined = not wire and bool(properties[name])
+            copy = message.field.add(name=field.name, number=field.number, label=field.label, type=field.type)
+            copy.json_name = f"inline:{field.name}" if inlined else wire or field.name
+            if inlined:
+                properties.setdefault(schema_name(field.type_name), properties[name])
+            if field.type_name:
+                copy.type_name = field.type_name
+        for field in [*message.field, *(field for entry in message.nested_type for field in entry.field)]:
+            field.ClearField("options")
+            if (target := schema_name(field.type_name)) in messages:
+                field.type_name = f".{short(target)}"
+                properties.setdefault(target, schemas.get(target, {}).get("properties", {}))
+                todo += [target] * (target not in todo)
+            elif field.type_name:
+                field.type_name = f".{message.name}.{target.rsplit('.', 1)[1]}"
+    return file

@@ -4,7 +4,7 @@ import builtins
 import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 from kubeling.api import catalog
 from kubeling.api.codec import to_json
@@ -16,29 +16,13 @@ from kubeling.api.objects import CustomObject, Object, T
 from kubeling.api.policy_v1 import Eviction
 from kubeling.api.resource import Resource
 from kubeling.api.selectors import Selector, parse_field_selector, parse_selector, selector
+from kubeling.client.occurrence import Occurrence
 from kubeling.client.request import Listing, PatchType, Query, Reply, Request, Verb, Watch
 
 Kind: TypeAlias = type[T] | Resource[T] | str
 """A class (`Pod`, or your own for a custom resource), a Resource, or a name that kubectl would take."""
 
 Labels: TypeAlias = Selector | Mapping[str, str] | str
-
-
-class Occurrence(NamedTuple):
-    """Something that a part reports about an object. It becomes an Event, or raises the count of one."""
-
-    time: float
-    component: str
-    host: str
-    api_version: str
-    kind: str
-    namespace: str
-    name: str
-    uid: str
-    field_path: str
-    type: str
-    reason: str
-    message: str
 
 
 def _query(labels: Labels, fields: str) -> Query:

@@ -64,6 +64,8 @@ class Request(msgspec.Struct, gc=False):
     dry_run: bool = False
     field_validation: str = ""
     """Strict, Ignore or Warn. Empty means Warn."""
+    strays: tuple[str, ...] = ()
+    """What decoding the body passed over, such as `unknown field "x"`. `field_validation` decides what follows."""
     warnings: tuple[str, ...] = ()
     """Filled in by the server, for failures too."""
 

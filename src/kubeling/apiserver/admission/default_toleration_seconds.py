@@ -1,0 +1,27 @@
+"""A pod that says nothing about it stays five minutes on a node that is not ready or cannot be reached."""
+
+from functools import lru_cache
+
+from kubeling.api.core_v1 import Pod, PodSpec, Toleration
+from kubeling.api.model import replace
+from kubeling.apiserver.admission.chain import Plugin
+from kubeling.apiserver.kind import Write
+
+_DEFAULTS = tuple(
+    Toleration(key=f"node.kubernetes.io/{state}", operator="Exists", effect="NoExecute", toleration_seconds=300)
+    for state in ("not-ready", "unreachable")
+)
+
+
+@lru_cache(2048)
+def _tolerant(spec: PodSpec) -> PodSpec:
+    covered = {toleration.key for toleration in spec.tolerations if toleration.effect in ("", "NoExecute")}
+    missing = tuple(default for default in _DEFAULTS if default.key not in covered and "" not in covered)
+    return replace(spec, tolerations=spec.tolerations + missing) if missing else spec
+
+
+class DefaultTolerationSeconds(Plugin):
+    handles = (("CREATE", "pods"), ("UPDATE", "pods"))
+
+    def mutate(self, write: Write[Pod]) -> None:
+        write.new = replace(write.new, spec=_tolerant(write.new.spec))

@@ -1,0 +1,110 @@
+"""From a request to the object that it asks for: patched, pruned, defaulted, and with its field owners."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any, Generic, NamedTuple, cast
+
+from kubeling.api import errors, field_errors
+from kubeling.api.codec import DecodeError, encode, from_json, to_json
+from kubeling.api.model import replace
+from kubeling.api.objects import CustomObject, T, with_metadata
+from kubeling.client.request import Request
+from kubeling.rules import ownership
+from kubeling.rules.merge_schema import MergeSchema
+from kubeling.rules.patches import patched
+
+
+class Target(NamedTuple, Generic[T]):
+    """What a request writes to: an object, or a view of one such as its Scale."""
+
+    type: type[T]
+    schema: MergeSchema
+    defaults: Callable[[T], T]
+    prune: Callable[[T, list[str]], T] | None = None
+    ignored: tuple[str, ...] = ()
+
+
+def requested(request: Request, target: Target[T], old: T | None, now: datetime) -> T:
+    unknown: list[str] = []
+    is_apply = request.verb == "patch" and request.patch_type == "apply"
+    if is_apply:
+        new = _applied(request, target, old, now)
+    elif request.verb == "patch":
+        new = _patched(request, target, old, unknown)
+    else:
+        new = cast(T, request.body)
+    if target.prune:
+        new = target.prune(new, unknown)
+    if unknown or request.strays:
+        report_strays(request, new, unknown)
+    new = target.defaults(placed(request, new))
+    if is_apply:
+        return new
+    owners = ownership.track(old, new, target.schema, request.manager, request.subresource, now, target.ignored)
+    return replace(new, metadata=replace(new.metadata, managed_fields=owners))
+
+
+def placed(request: Request, obj: T) -> T:
+    """The object with the namespace of the request, once its own name and namespace are known to agree."""
+    meta = obj.metadata
+    if request.name and meta.name != request.name:
+        raise errors.BadRequest(
+            f"the name of the object ({meta.name}) does not match the name on the URL ({request.name})"
+        )
+    if meta.namespace == request.namespace:
+        return obj
+    if meta.namespace and request.namespace:
+        raise errors.BadRequest("the namespace of the provided object does not match the namespace sent on the request")
+    return with_metadata(obj, namespace=request.namespace)
+
+
+def report_strays(request: Request, obj: T, unknown: list[str]) -> None:
+    strays = (*request.strays, *(f"unknown field {field_errors.quoted(path)}" for path in unknown))
+    if request.field_validation == "Strict":
+        problem = f"strict decoding error: {', '.join(strays)}"
+        if request.verb == "patch":
+            raise _bad_patch(request.patch, problem)
+        version = obj.api_version.rpartition("/")[2]
+        raise errors.BadRequest(f'{obj.kind} in version "{version}" cannot be handled as a {obj.kind}: {problem}')
+    if request.field_validation != "Ignore":
+        request.warn(*strays)
+
+
+def _bad_patch(shown: object, problem: str) -> errors.Invalid:
+    return errors.invalid("", "", "", [field_errors.invalid("patch", encode(shown).decode(), problem)])
+
+
+def _bad_option(problem: field_errors.FieldError) -> errors.Invalid:
+    return errors.invalid("PatchOptions", "meta.k8s.io", "", [problem])
+
+
+def _applied(request: Request, target: Target[T], old: T | None, now: datetime) -> T:
+    if not request.manager:
+        raise _bad_option(field_errors.required("fieldManager", "is required for apply patch"))
+    if not isinstance(request.patch, dict):
+        raise errors.BadRequest("error decoding YAML: an applied configuration must be an object")
+    manager, subresource, force = request.manager, request.subresource, bool(request.force)
+    merged = ownership.apply(
+        old, request.patch, target.type, target.schema, manager, subresource, now, target.ignored, force
+    )
+    return cast(T, merged)
+
+
+def _patched(request: Request, target: Target[T], old: T | None, unknown: list[str]) -> T:
+    if request.force is not None:
+        raise _bad_option(field_errors.forbidden("force", "may not be specified for non-apply patch"))
+    if request.patch_type == "strategic" and target.type is CustomObject:
+        raise errors.UnsupportedMediaType(
+            "the body of the request was in an unknown format - accepted media types include: "
+            "application/json-patch+json, application/merge-patch+json, application/apply-patch+yaml"
+        )
+    document = patched(to_json(old), request.patch, cast(Any, request.patch_type), target.schema)
+    try:
+        new = from_json(document, target.type, unknown)
+    except DecodeError as error:
+        raise _bad_patch(document, str(error)) from None
+    if old and (new.api_version, new.kind) != (old.api_version, old.kind):
+        raise errors.BadRequest(
+            f"a patch may not turn a {old.api_version} {old.kind} into a {new.api_version} {new.kind}"
+        )
+    return new

@@ -1,0 +1,73 @@
+"""Clients inside the process: the same pipeline as HTTP, with nothing serialised."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from kubeling.api import catalog, errors
+from kubeling.api.codec import DecodeError, decode, encode, recast
+from kubeling.api.field_errors import quoted
+from kubeling.api.objects import CustomObject, Object
+from kubeling.api.resource import Resource
+from kubeling.apiserver.pipeline import ApiServer
+from kubeling.client.occurrence import Occurrence
+from kubeling.client.protocol import Client
+from kubeling.client.request import ADMIN, Listing, Reply, Request, User, Watch, WatchEvent
+
+
+class DirectClient(Client):
+    """For the built-in parts, whose objects are known to be frozen and well typed."""
+
+    def __init__(self, api: ApiServer, manager: str) -> None:
+        super().__init__(manager)
+        self._api = api
+
+    async def send(self, request: Request) -> Reply:
+        return await self._api.handle(request)
+
+    async def discover(self, *, refresh: bool = False) -> Sequence[Resource[Any]]:
+        return self._api.registry.resources
+
+    def record(self, occurrence: Occurrence) -> None:
+        self._api.events.record(occurrence)
+
+
+class CheckedClient(DirectClient):
+    """For users: their objects are frozen and type-checked on the way in, and come back in their own classes."""
+
+    def __init__(self, api: ApiServer, manager: str, user: User = ADMIN) -> None:
+        super().__init__(api, manager)
+        self._user = user
+
+    async def send(self, request: Request) -> Reply:
+        request.user = self._user
+        if (body := request.body) is not None:
+            unknown: list[str] = []
+            try:
+                request.body = decode(encode(body), catalog.type_of(body.api_version, body.kind), unknown)
+            except (DecodeError, TypeError) as error:
+                raise errors.BadRequest(
+                    f"{body.kind} {quoted(body.metadata.name)} is not well formed: {error}"
+                ) from None
+            request.strays += tuple(f"unknown field {quoted(path)}" for path in unknown)
+        reply, cls = await super().send(request), request.resource.type
+        if cls is CustomObject or cls in catalog.BY_TYPE:
+            return reply
+        if isinstance(reply.value, Listing):
+            reply.value.items = [recast(item, cls) for item in reply.value.items]
+        elif request.verb == "watch":
+            reply.value = _RecastWatch(reply.value, cls)
+        elif isinstance(reply.value, CustomObject):
+            reply.value = recast(reply.value, cls)
+        return reply
+
+
+class _RecastWatch:
+    def __init__(self, watch: Watch, cls: type[Object]) -> None:
+        self._watch, self._cls = watch, cls
+
+    async def next(self) -> list[WatchEvent]:
+        events = await self._watch.next()
+        return [WatchEvent(type, obj if type == "BOOKMARK" else recast(obj, self._cls)) for type, obj in events]
+
+    def close(self) -> None:
+        self._watch.close()

@@ -1,0 +1,74 @@
+"""Events as a log: what the built-in parts report becomes Event objects only once somebody looks."""
+
+import contextlib
+
+from kubeling.api.core_v1 import Event
+from kubeling.api.model import replace
+from kubeling.api.objects import Key, key_of, with_metadata
+from kubeling.base.clock import Timer
+from kubeling.base.environment import Environment
+from kubeling.client.occurrence import Occurrence
+from kubeling.storage.store import Stale, Store
+from kubeling.storage.table import Change, Table
+
+TIME_TO_LIVE = 3600
+_SWEEP_SECONDS = 60
+
+
+def _series(event: Event) -> tuple[str, ...]:
+    about, source = event.involved_object, event.source
+    where = (about.api_version, about.kind, about.namespace, about.name, about.uid, about.field_path)
+    return (source.component, source.host, *where, event.type, event.reason, event.message)
+
+
+class EventLog:
+    def __init__(self, store: Store, table: Table[Event], env: Environment) -> None:
+        self._store, self._table, self._env = store, table, env
+        self._uids = env.streams["event uids"]
+        self._latest: dict[tuple[object, ...], Event] = {}
+        """The Event that a repeated occurrence adds to."""
+        self._written: dict[Key, float] = {}
+        """When each Event was last written, oldest first."""
+        self._sweep: Timer | None = None
+        for event in table.values():
+            self._note(Change(0, None, event))
+        table.observe(self._note)
+        self._own_observers = table.observer_count
+
+    def record(self, occurrence: Occurrence) -> None:
+        self._store.append_log(occurrence)
+        if self._table.observer_count > self._own_observers:
+            self._materialise()
+
+    async def catch_up(self) -> None:
+        """Before Events are read or written: the log becomes objects, and those past their time go."""
+        self._materialise()
+        cutoff = self._env.clock.time() - TIME_TO_LIVE
+        while self._written and (oldest := next(iter(self._written.items())))[1] <= cutoff:
+            (namespace, name), _ = oldest
+            with contextlib.suppress(Stale):
+                await self._store.remove(self._table, self._table.namespaces[namespace][name])
+
+    def _materialise(self) -> None:
+        for revision, entry in self._store.drain_log():
+            occurrence = Occurrence(*entry)
+            when = occurrence.when
+            if old := self._latest.get(occurrence[1:]):
+                new = replace(old, count=old.count + 1, last_timestamp=when)
+            else:
+                new = with_metadata(occurrence.event(revision), uid=self._uids.uid(), creation_timestamp=when)
+            self._written[key_of(self._store.place(self._table, old, new, revision))] = occurrence.time
+
+    def _note(self, change: Change[Event]) -> None:
+        if old := change.old:
+            self._latest.pop(_series(old), None)
+            del self._written[key_of(old)]
+        if new := change.new:
+            self._latest[_series(new)] = new
+            self._written[key_of(new)] = self._env.clock.time()
+            if self._sweep is None:
+                self._sweep = self._env.call_later(TIME_TO_LIVE, self._start_sweep)
+
+    def _start_sweep(self) -> None:
+        self._env.spawn(self.catch_up(), "event expiry")
+        self._sweep = self._env.call_later(_SWEEP_SECONDS, self._start_sweep) if self._written else None

@@ -1,0 +1,11 @@
+"""A `Kind` record for every built-in resource, a file for each group."""
+
+from typing import Any
+
+from kubeling.api.builtin import RESOURCES
+from kubeling.apiserver.kind import Kind
+from kubeling.apiserver.kinds import apps, core, events, pods, rbac
+
+_RECORDS = {kind.resource.id: kind for group in (apps, core, events, pods, rbac) for kind in group.KINDS}
+
+KINDS: tuple[Kind[Any], ...] = tuple(_RECORDS.get(resource.id) or Kind(resource) for resource in RESOURCES)

@@ -1,0 +1,80 @@
+"""The API server: every request, over HTTPS or direct, enters at `ApiServer.handle`."""
+
+from collections.abc import Collection
+from typing import Any
+
+from kubeling.api import errors
+from kubeling.api.catalog import resource_of
+from kubeling.api.core_v1 import Event
+from kubeling.api.meta_v1 import StatusDetails
+from kubeling.api.objects import T
+from kubeling.apiserver import deletion, reads, writes
+from kubeling.apiserver.admission import admission_chain
+from kubeling.apiserver.event_log import EventLog
+from kubeling.apiserver.kind import Action
+from kubeling.apiserver.kinds import KINDS
+from kubeling.apiserver.registry import Registry
+from kubeling.apiserver.served import Served
+from kubeling.base.environment import Environment
+from kubeling.client.request import Reply, Request
+from kubeling.storage.store import Stale, Store
+from kubeling.storage.table import Table
+
+_VERBS: dict[str, Action] = {
+    "get": reads.get,
+    "list": reads.list_objects,
+    "watch": reads.watch,
+    "create": writes.create,
+    "update": writes.update,
+    "patch": writes.update,
+    "delete": deletion.delete,
+    "deletecollection": deletion.delete_collection,
+}
+_READS = frozenset(["get", "list", "watch"])
+_BOOKKEEPING = frozenset(["events", "leases"])
+
+
+class ApiServer:
+    def __init__(self, store: Store, env: Environment, *, disabled_admission: Collection[str] = ()) -> None:
+        self.store, self.env, self.clock = store, env, env.clock
+        self.uids, self.names = env.streams["uids"], env.streams["names"]
+        self.registry = Registry(store, KINDS)
+        self.admission = admission_chain(self, disabled_admission)
+        self.events: EventLog = EventLog(store, self.stored(Event), env)
+
+    def stored(self, cls: type[T]) -> Table[T]:
+        """The present objects of a built-in kind, for admission and strategies to consult."""
+        return self.store.table(resource_of(cls).name)
+
+    async def handle(self, request: Request) -> Reply:
+        """Raises ApiError."""
+        return await self.perform(self.registry[request.resource.id], request)
+
+    async def perform(self, served: Served[Any], request: Request) -> Reply:
+        """Carries out a request that is already allowed. A write that loses a race starts again from the top."""
+        action = served.kind.actions.get((request.verb, request.subresource)) or _usual_action(served, request)
+        if served.kind.before_request:
+            await served.kind.before_request(self)
+        while True:
+            before = served.table.revision
+            try:
+                reply = await action(self, served, request)
+            except Stale:
+                continue
+            if served.table.revision != before and request.resource.plural not in _BOOKKEEPING:
+                self.clock.progress += request.verb not in _READS
+            return reply
+
+
+def _usual_action(served: Served[Any], request: Request) -> Action:
+    if request.subresource:
+        if request.subresource not in served.strategies and not served.resource.subresource(request.subresource):
+            raise errors.unknown_resource()
+        allowed = request.subresource in served.strategies and request.verb in ("get", "update", "patch")
+    else:
+        allowed = request.verb in served.resource.verbs
+    if not allowed:
+        raise errors.MethodNotAllowed(
+            "the server does not allow this method on the requested resource", StatusDetails()
+        )
+    return _VERBS[request.verb]

@@ -1,0 +1,95 @@
+"""`Served`: a Kind bound to one store, with what can be worked out from its record worked out once."""
+
+from collections.abc import Callable
+from functools import cached_property
+from operator import attrgetter
+from typing import Any, Generic
+
+from kubeling.api import errors
+from kubeling.api.field_errors import FieldError
+from kubeling.api.model import replace
+from kubeling.api.objects import T
+from kubeling.api.schema import fields_of
+from kubeling.apiserver.kind import Kind, Strategy, Write
+from kubeling.rules.merge_schema import MergeSchema, schema_of
+from kubeling.rules.validation import validate_part
+from kubeling.storage.store import Store
+from kubeling.storage.table import Table
+
+METADATA_FIELDS: dict[str, Callable[[Any], str]] = {
+    "metadata.name": attrgetter("metadata.name"),
+    "metadata.namespace": attrgetter("metadata.namespace"),
+}
+
+
+def only_status(write: Write[Any]) -> Any:
+    """What a write to /status leaves of the new object: its status and its metadata."""
+    return replace(write.old or write.new, metadata=write.new.metadata, status=write.new.status)
+
+
+def _validate_status(new: Any, old: object) -> tuple[FieldError, ...]:
+    return validate_part(new.status, "status")
+
+
+STATUS: Strategy[Any] = Strategy(prepare=only_status, validate=_validate_status, ignored=("spec",))
+
+
+def path_reader(cls: Any, path: str) -> Callable[[Any], Any]:
+    """Reads a path that is spelt as on the wire. No step but the last may be a pointer."""
+    attributes = []
+    for step in path.split("."):
+        attributes.append(fields_of(cls)[step].name)
+        cls = fields_of(cls)[step].shape.type
+    return attrgetter(".".join(attributes))
+
+
+class Served(Generic[T]):
+    def __init__(self, kind: Kind[T], store: Store) -> None:
+        self.kind, self.resource = kind, kind.resource
+        self.store = store
+        self.table: Table[Any] = store.table(kind.table)
+        self.has_status = kind.resource.subresource("status") is not None
+        self.ignored = ("status",) * self.has_status + kind.strategy.ignored
+        self.strategies = {"": kind.strategy, **({"status": STATUS} if self.has_status else {}), **kind.subresources}
+        self.fields = {**METADATA_FIELDS, **kind.fields}
+
+    @cached_property
+    def schema(self) -> MergeSchema:
+        return self.kind.schema or schema_of(self.resource.type)
+
+    @cached_property
+    def empty_status(self) -> Any:
+        return fields_of(self.resource.type)["status"].zero
+
+    @cached_property
+    def immutable(self) -> list[tuple[str, Callable[[T], Any]]]:
+        return [(path, path_reader(self.resource.type, path)) for path in self.kind.immutable]
+
+    @cached_property
+    def generation(self) -> list[Callable[[T], Any]]:
+        return [path_reader(self.resource.type, path) for path in self.kind.generation]
+
+    async def find(self, name: str, namespace: str) -> T | None:
+        stored = self.table.get(name, namespace)
+        return (await self.kind.storage.read([stored]))[0] if stored and self.kind.storage else stored
+
+    async def get(self, name: str, namespace: str) -> T:
+        if (obj := await self.find(name, namespace)) is None:
+            raise errors.not_found(self.resource, name)
+        return obj
+
+    async def commit(self, old: T | None, new: T) -> T:
+        """Raises Stale."""
+        if (storage := self.kind.storage) is None:
+            return await self.store.commit(self.table, old, new)
+        stored = await self.store.commit(self.table, self._stored(old) if old else None, await storage.write(new))
+        return replace(new, metadata=stored.metadata)
+
+    async def remove(self, old: T) -> None:
+        """Raises Stale."""
+        await self.store.remove(self.table, self._stored(old))
+
+    def _stored(self, obj: T) -> Any:
+        """The stored form of what was read. If that has changed since, the object itself, which fails the swap."""
+        stored = self.table.get(obj.metadata.name, obj.metadata.namespace)
+        return stored if stored and stored.metadata.resource_version == obj.metadata.resource_version else obj

@@ -1,0 +1,64 @@
+"""One watch: changes as events, for a reader that takes them in batches."""
+
+import asyncio
+from typing import Any
+
+from kubeling.api.meta_v1 import ObjectMeta
+from kubeling.api.model import EMPTY, Map
+from kubeling.api.objects import Object, with_metadata
+from kubeling.apiserver.selection import Selection
+from kubeling.apiserver.served import Served
+from kubeling.client.request import WatchEvent
+from kubeling.storage.table import Change
+
+
+class StoreWatch:
+    def __init__(self, served: Served[Any], selection: Selection) -> None:
+        self._served = served
+        self._matches = None if selection.is_everything else selection.matches
+        self._events: list[WatchEvent] = []
+        self._arrived = asyncio.Event()
+        self._stop = served.table.observe(self.offer, selection.index())
+        self._closed = False
+        self.backlog_limit: float = float("inf")
+        """A reader that falls further behind than this many events is dropped."""
+
+    def offer(self, change: Change[Any]) -> None:
+        """An object that enters the selection is ADDED, and one that leaves it is DELETED."""
+        revision, old, new = change
+        if matches := self._matches:
+            old, new = old if old and matches(old) else None, new if new and matches(new) else None
+        if new:
+            self._push(WatchEvent("MODIFIED" if old else "ADDED", new))
+        elif old:
+            self._push(WatchEvent("DELETED", with_metadata(old, resource_version=str(revision))))
+
+    def bookmark(self, annotations: Map[str] = EMPTY) -> None:
+        resource = self._served.resource
+        meta = ObjectMeta(resource_version=str(self._served.store.revision), annotations=annotations)
+        self._push(WatchEvent("BOOKMARK", Object(kind=resource.kind, api_version=resource.api_version, metadata=meta)))
+
+    def _push(self, event: WatchEvent) -> None:
+        if not self._events:
+            self._arrived.set()
+        self._events.append(event)
+        if len(self._events) > self.backlog_limit:
+            self._events.clear()
+            self.close()
+
+    async def next(self) -> list[WatchEvent]:
+        while not (self._events or self._closed):
+            self._arrived.clear()
+            await self._arrived.wait()
+        events, self._events = self._events, []
+        if storage := self._served.kind.storage:
+            converted = iter(await storage.read([obj for type, obj in events if type != "BOOKMARK"]))
+            return [WatchEvent(type, obj if type == "BOOKMARK" else next(converted)) for type, obj in events]
+        return events
+
+    def close(self) -> None:
+        """What has already arrived is still delivered."""
+        if not self._closed:
+            self._closed = True
+            self._stop()
+            self._arrived.set()

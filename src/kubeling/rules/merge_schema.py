@@ -1,0 +1,110 @@
+"""One tree of nodes that tells strategic merge, server-side apply and field ownership how each field merges."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+from kubeling.api.model import Merge, Struct
+from kubeling.api.objects import Object
+from kubeling.api.schema import Shape, fields_of
+
+if TYPE_CHECKING:
+    from kubeling.api.apiextensions_v1 import JSONSchemaProps
+
+Form = Literal["string", "numeric", "boolean", "scalar", "list", "map", "any"]
+
+
+@dataclass(eq=False)
+class MergeSchema:
+    form: Form
+    granular: bool = False
+    """Whether its members have owners of their own. Of "any" value, this holds only for maps."""
+    item: MergeSchema | None = None
+    """The items of a list, or the members of a map that `fields` does not name."""
+    keys: tuple[str, ...] = ()
+    """The fields that identify an item of a granular list. Without them the list is a set."""
+    key_defaults: Mapping[str, Any] = field(default_factory=dict)
+    strategy: str = ""
+    """For strategic merge patch: "merge", "replace" or nothing."""
+    patch_key: str = ""
+    struct: type[Struct] | None = None
+
+    @cached_property
+    def fields(self) -> dict[str, MergeSchema]:
+        """By name on the wire. Worked out on first use, as types are many and some contain themselves."""
+        known = fields_of(self.struct) if self.struct else {}
+        return {wire: _of_shape(each.shape, each.merge) for wire, each in known.items()}
+
+    def member(self, name: str) -> MergeSchema:
+        return self.fields.get(name) or self.item or DEDUCED
+
+    @property
+    def element(self) -> MergeSchema:
+        return self.item or DEDUCED
+
+
+DEDUCED = MergeSchema("any", granular=True)
+"""What has no schema: its maps merge by key and its lists are replaced."""
+
+_LEAVES: dict[str, MergeSchema] = {
+    **dict.fromkeys(["string", "bytes"], MergeSchema("string")),
+    **dict.fromkeys(["int32", "int64", "integer", "number"], MergeSchema("numeric")),
+    **dict.fromkeys(["time", "microtime", "quantity", "union"], MergeSchema("scalar")),
+    **dict.fromkeys(["json", "fields"], MergeSchema("any")),
+    "boolean": MergeSchema("boolean"),
+}
+_NO_MERGE = Merge()
+
+
+def schema_of(cls: type[Object]) -> MergeSchema:
+    return _of_shape(Shape("struct", cls), _NO_MERGE)
+
+
+@cache
+def _of_shape(shape: Shape, merge: Merge) -> MergeSchema:
+    strategy = merge.strategy.replace("retainKeys", "").strip(",")
+    match shape.form:
+        case "struct":
+            granular = merge.apply == "granular" or not (merge.apply == "atomic" or shape.type.atomic)
+            return MergeSchema("map", granular, strategy=strategy, struct=shape.type)
+        case "map":
+            return MergeSchema("map", merge.apply != "atomic", _of_shape(shape.item, _NO_MERGE))
+        case "list":
+            item, granular = _of_shape(shape.item, _NO_MERGE), merge.apply in ("set", "map")
+            return MergeSchema("list", granular, item, merge.keys, dict(merge.key_defaults), strategy, merge.patch_key)
+        case "union" if shape.item.form == "struct":
+            return DEDUCED
+    return _LEAVES[shape.form]
+
+
+def schema_from_openapi(props: JSONSchemaProps) -> MergeSchema:
+    """The schema of a custom resource."""
+    return _of_props(props, open_ended=False, resource=True)
+
+
+def _of_props(props: object, open_ended: bool, resource: bool = False) -> MergeSchema:
+    from kubeling.api.apiextensions_v1 import JSONSchemaProps
+
+    if not isinstance(props, JSONSchemaProps):
+        return DEDUCED
+    open_ended = open_ended or bool(props.x_kubernetes_preserve_unknown_fields)
+    if props.type == "array":
+        known = props.items.properties if isinstance(props.items, JSONSchemaProps) else {}
+        keys = props.x_kubernetes_list_map_keys
+        defaults = {key: known[key].default for key in keys if key in known and known[key].default is not None}
+        granular = props.x_kubernetes_list_type in ("set", "map")
+        return MergeSchema("list", granular, _of_props(props.items, open_ended), keys, defaults)
+    if props.type == "string" and props.format not in ("", "byte"):
+        return _LEAVES["union"]
+    if props.type in _LEAVES:
+        return _LEAVES[props.type]
+    node = MergeSchema("map" if props.type else "any", props.x_kubernetes_map_type != "atomic")
+    node.fields = {name: _of_props(each, open_ended) for name, each in props.properties.items()}
+    if resource or props.x_kubernetes_embedded_resource:
+        node.fields |= schema_of(Object).fields
+    if props.additional_properties or open_ended or not node.fields:
+        node.item = _of_props(props.additional_properties, open_ended)
+    return node

@@ -1,0 +1,121 @@
+"""Server-side apply: merge a configuration, drop what it no longer sets, and refuse to take others' fields."""
+
+from datetime import datetime
+from functools import reduce
+from typing import Any, TypeVar
+
+from kubeling.api.codec import DecodeError, from_json, to_json
+from kubeling.api.errors import ApiError, BadRequest, Conflict
+from kubeling.api.field_errors import quoted
+from kubeling.api.meta_v1 import StatusCause, StatusDetails
+from kubeling.api.objects import Object, with_metadata
+from kubeling.rules.merge_schema import MergeSchema
+from kubeling.rules.ownership import configs, last_applied
+from kubeling.rules.ownership.comparing import compare
+from kubeling.rules.ownership.field_sets import LEAF, Tree, intersection, minus, paths_in, union, without_subtrees
+from kubeling.rules.ownership.managers import UNOWNED, Manager, Owners
+from kubeling.rules.ownership.tracking import track
+
+T = TypeVar("T", bound=Object)
+
+
+def apply(
+    live: T | None,
+    config: dict[str, Any],
+    cls: type[T],
+    schema: MergeSchema,
+    manager: str,
+    subresource: str,
+    now: datetime,
+    ignored: tuple[str, ...],
+    force: bool,
+) -> T:
+    """The merged object, not yet defaulted, with its new managedFields. Raises only ApiErrors."""
+    try:
+        config = to_json(config)
+        _check(config, live or cls(), schema)
+        entries = live.metadata.managed_fields if live else ()
+        if live and not entries:
+            entries = track(None, live, schema, "before-first-apply", subresource, now, ignored)
+        before = to_json(with_metadata(live, managed_fields=()) if live else cls())
+        applier, owners = Manager(manager, "Apply", "", subresource), Owners(entries)
+        after, fields = _merge(before, config, schema, owners, applier, ignored)
+        written, removed = (without_subtrees(part, ignored) for part in compare(before, after, schema))
+        if not force:
+            _refuse_conflicts(owners, applier, minus(written, last_applied.inherited(before, schema, manager)))
+        owners.release(union(written, removed), applier)
+        owners.assign(applier, minus(fields, UNOWNED), config["apiVersion"], now if after != before else None)
+        result = last_applied.refreshed(_typed(after, cls), config, manager)
+    except RecursionError:
+        raise BadRequest("the applied configuration is nested too deeply") from None
+    return with_metadata(result, managed_fields=owners.entries())
+
+
+def _kind_of(config: dict[str, Any]) -> str:
+    api_version = str(config.get("apiVersion", ""))
+    return f"{'' if '/' in api_version else '/'}{api_version}, Kind={config.get('kind', '')}"
+
+
+def _describe(config: dict[str, Any]) -> str:
+    metadata = found if isinstance(found := config.get("metadata"), dict) else {}
+    return f"{metadata.get('namespace', '')}/{metadata.get('name', '')}; {_kind_of(config)}"
+
+
+def _check(config: Any, target: Object, schema: MergeSchema) -> None:
+    if not isinstance(config, dict):
+        raise BadRequest("error decoding YAML: the applied configuration must be an object")
+    sent = config.get("apiVersion"), config.get("kind")
+    if not all(sent) or (target.kind and sent != (target.api_version, target.kind)):
+        raise BadRequest(f"invalid object type: {_kind_of(config)}")
+    if isinstance(metadata := config.get("metadata"), dict) and isinstance(metadata.get("managedFields"), list):
+        raise BadRequest("metadata.managedFields must be nil")
+    if faults := list(configs.faults(config, schema)):
+        listed = faults[0] if len(faults) == 1 else "\n  ".join(["errors:", *faults])
+        raise ApiError(f"failed to create typed patch object ({_describe(config)}): {listed}")
+
+
+def _merge(
+    live: Any, config: Any, schema: MergeSchema, owners: Owners, applier: Manager, ignored: tuple[str, ...]
+) -> tuple[Any, Tree | None]:
+    """The new document, and the fields that the applier owns in it."""
+    fields = without_subtrees(configs.fields_in(config, schema), ignored)
+    document = configs.merged(live, config, schema)
+    if dropped := minus(owners.fields(applier), fields):
+        owned = reduce(union, (theirs for manager, theirs in owners if manager != applier), fields)
+        document = configs.pruned(document, schema, dropped, owned or LEAF)
+    return document, fields
+
+
+def _typed(document: Any, cls: type[T]) -> T:
+    try:
+        return from_json(document, cls)
+    except DecodeError as error:
+        raise ApiError(
+            f"failed to convert new object ({_describe(document)}) to proper version: "
+            f"unable to convert unstructured object to {_kind_of(document)}: {error}"
+        ) from None
+
+
+def _refuse_conflicts(owners: Owners, applier: Manager, written: Tree | None) -> None:
+    conflicts = {
+        _introduce(manager): list(paths_in(contested))
+        for manager, theirs in sorted(owners, key=lambda owner: owner[0])
+        if manager != applier and (contested := intersection(written, theirs))
+    }
+    causes = tuple(
+        StatusCause(reason="FieldManagerConflict", message=f"conflict with {owner}", field=path)
+        for owner, paths in conflicts.items()
+        for path in paths
+    )
+    if len(causes) == 1:
+        summary = f"1 conflict: {causes[0].message}: {causes[0].field}"
+    else:
+        lists = ("\n- ".join([f"conflicts with {owner}:", *paths]) for owner, paths in conflicts.items())
+        summary = f"{len(causes)} conflicts: " + "\n".join(lists)
+    if causes:
+        raise Conflict(f"Apply failed with {summary}", StatusDetails(causes=causes))
+
+
+def _introduce(manager: Manager) -> str:
+    subresource = manager.subresource and f" with subresource {quoted(manager.subresource)}"
+    return quoted(manager.name) + subresource + (manager.api_version and f" using {manager.api_version}")

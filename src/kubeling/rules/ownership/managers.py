@@ -1,0 +1,103 @@
+"""The entries of managedFields as a table of owners: reading, changing, capping and ordering them."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from kubeling.api.meta_v1 import ManagedFieldsEntry
+from kubeling.api.model import replace
+from kubeling.rules.ownership.field_sets import LEAF, OwnedFields, Tree, minus, tree_of, union
+
+Entries = tuple[ManagedFieldsEntry, ...]
+
+MAX_UPDATERS = 10
+_IDENTITY = ("name", "namespace", "creationTimestamp", "selfLink", "uid", "generation", "resourceVersion")
+UNOWNED: Tree = {
+    "f:apiVersion": LEAF,
+    "f:kind": LEAF,
+    "f:metadata": {".": LEAF, "f:managedFields": LEAF} | {f"f:{name}": LEAF for name in _IDENTITY},
+}
+"""The fields that no manager ever owns."""
+
+
+class Manager(NamedTuple):
+    """Whom an entry belongs to. An updater has an entry for each API version, an applier one for all."""
+
+    name: str
+    operation: str
+    api_version: str
+    subresource: str
+
+
+def manager_of(entry: ManagedFieldsEntry) -> Manager:
+    api_version = "" if entry.operation == "Apply" else entry.api_version
+    return Manager(entry.manager, entry.operation, api_version, entry.subresource)
+
+
+def are_readable(entries: Entries) -> bool:
+    try:
+        for entry in entries:
+            tree_of(entry.fields_v1)
+    except (ValueError, RecursionError):
+        return False
+    return all(e.operation in ("Apply", "Update") and e.api_version and e.fields_type == "FieldsV1" for e in entries)
+
+
+class Owners:
+    def __init__(self, entries: Entries) -> None:
+        self._entries = {manager_of(entry): entry for entry in entries}
+
+    def __iter__(self) -> Iterator[tuple[Manager, Tree | None]]:
+        return iter([(manager, tree_of(entry.fields_v1)) for manager, entry in self._entries.items()])
+
+    def fields(self, manager: Manager) -> Tree | None:
+        entry = self._entries.get(manager)
+        return tree_of(entry.fields_v1) if entry else None
+
+    def assign(self, manager: Manager, fields: Tree | None, api_version: str, time: datetime | None) -> None:
+        """Without a time, the entry keeps the one that it has."""
+        previous = self._entries.pop(manager, None)
+        if fields:
+            self._entries[manager] = ManagedFieldsEntry(
+                manager=manager.name,
+                operation=manager.operation,
+                api_version=api_version,
+                time=time or (previous.time if previous else None),
+                fields_type="FieldsV1",
+                fields_v1=previous.fields_v1
+                if previous and tree_of(previous.fields_v1) is fields
+                else OwnedFields(fields),
+                subresource=manager.subresource,
+            )
+
+    def release(self, fields: Tree | None, keeper: Manager) -> None:
+        """Takes the fields from everyone but `keeper`."""
+        for manager, owned in self:
+            if manager != keeper:
+                if not (left := minus(owned, fields)):
+                    del self._entries[manager]
+                elif left is not owned:
+                    self._entries[manager] = replace(self._entries[manager], fields_v1=OwnedFields(left))
+
+    def cap(self) -> None:
+        """Folds the oldest updaters of each API version into one entry until few enough are left."""
+        updaters = [entry for entry in self.entries() if entry.operation == "Update"]
+        excess = len(updaters) - MAX_UPDATERS
+        oldest: dict[str, Manager] = {}
+        for entry in updaters:
+            manager, bucket = manager_of(entry), Manager("ancient-changes", "Update", entry.api_version, "")
+            if excess > 0 and (first := oldest.setdefault(entry.api_version, manager)) != manager:
+                base = bucket if bucket in self._entries else first
+                fields = union(self.fields(base), self.fields(manager))
+                self._entries.pop(base, None)
+                self._entries.pop(manager, None)
+                self.assign(bucket, fields, entry.api_version, entry.time)
+                excess -= 1
+
+    def entries(self) -> Entries:
+        return tuple(sorted(self._entries.values(), key=_order))
+
+
+def _order(entry: ManagedFieldsEntry) -> tuple[str, float, str, str, str]:
+    seconds = entry.time.timestamp() if entry.time else 0
+    return entry.operation, seconds, entry.manager, entry.api_version, entry.subresource

@@ -50,6 +50,8 @@ class Clock:
         self._now = start
         self.progress = 0
         """Counts writes that could make a failed attempt succeed: anything but Events and Leases."""
+        self.turn = 0
+        """Counts the calls made by whoever drives a virtual clock. Each may start new work at the same instant."""
 
     @property
     def is_virtual(self) -> bool:

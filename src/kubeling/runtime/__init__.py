@@ -1,1 +1,1 @@
-"""The runtime layer."""
+"""What controllers are made of: informers, indexes, work queues and `@controller`."""

@@ -1,0 +1,166 @@
+"""Informers: caches that a list and a watch keep up to date, shared by all who need the same resource."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from kubeling.api import catalog
+from kubeling.api.errors import ApiError, Expired, Forbidden, NotFound, Unauthorized
+from kubeling.api.objects import Object, T, key_of
+from kubeling.api.resource import Resource
+from kubeling.base.backoff import Backoff
+from kubeling.base.environment import Environment, log
+from kubeling.client.protocol import Client, Kind
+from kubeling.client.request import Watch
+from kubeling.runtime.cache import Cache
+
+_RETRY = Backoff(0.1, 30)
+_EVENTS_PER_TURN = 2000
+
+
+def _number(resource_version: str) -> int:
+    return int(resource_version) if resource_version.isdigit() else 0
+
+
+class Informer(Cache[T]):
+    def __init__(self, kind: Kind[T], client: Client, env: Environment, namespace: str) -> None:
+        self._name = f"informer for {getattr(kind, '__name__', kind)}"
+        super().__init__(lambda error: env.on_failure(self._name, error))
+        self._kind, self._client, self._env, self._namespace = kind, client, env, namespace
+        self.resource: Resource[T]
+        """Known once it has synced."""
+        self.synced = asyncio.Event()
+        self.refusal: ApiError | None = None
+        """Why the last attempt to list or watch was not allowed, if it was not."""
+        self._version = ""
+        self._watch: Watch | None = None
+        self._awaiting_version: list[tuple[Object, Callable[[], None]]] = []
+        self._awaiting_deletion: list[tuple[Object, Callable[[], None]]] = []
+        self._awaiting_list: list[Callable[[], None]] = []
+        self._task = env.spawn(self._run(), self._name)
+
+    def after_write(self, written: Object, then: Callable[[], None]) -> None:
+        """Calls back once the cache shows this version of an object, or a later state."""
+        if _number(written.metadata.resource_version) > _number(self._version):
+            self._awaiting_version.append((written, then))
+        else:
+            then()
+
+    def after_deletion(self, obj: Object, then: Callable[[], None]) -> None:
+        """Calls back once the cache shows the object as gone or going."""
+        cached = self.objects.get(key_of(obj))
+        if cached and cached.metadata.uid == obj.metadata.uid and not cached.metadata.deletion_timestamp:
+            self._awaiting_deletion.append((obj, then))
+        else:
+            then()
+
+    def after_relist(self, then: Callable[[], None]) -> None:
+        """Lists everything afresh, and calls back."""
+        self._awaiting_list.append(then)
+        if self._watch:
+            self._watch.close()
+
+    def stop(self) -> None:
+        self._task.cancel()
+
+    async def _run(self) -> None:
+        failures = 0
+        while True:
+            try:
+                await self._list()
+                while not self._awaiting_list:
+                    await self._follow()
+                    failures = 0
+            except Expired:
+                continue
+            except ApiError as error:
+                if isinstance(error, NotFound):
+                    self.replace_all([])
+                self.refusal = error if isinstance(error, Forbidden | Unauthorized) else None
+                failures += 1
+                log.log(logging.INFO if isinstance(error, NotFound) else logging.WARNING, "%s: %s", self._name, error)
+                work = self._env.if_progress() if error.code < 500 else True
+                await self._env.sleep(_RETRY.delay(failures), work=work, why=f"{self._name}: {error}")
+
+    async def _list(self) -> None:
+        asked = len(self._awaiting_list)
+        self.resource = await self._client.resource(self._kind)
+        listing = await self._client.list(self.resource, self._namespace)
+        self.replace_all(listing.items)
+        self._version, self.refusal = listing.resource_version, None
+        self.synced.set()
+        self._call_back()
+        served, self._awaiting_list = self._awaiting_list[:asked], self._awaiting_list[asked:]
+        for then in served:
+            then()
+
+    async def _follow(self) -> None:
+        namespace = self._namespace if self.resource.namespaced else ""
+        watch = self._watch = await self._client.watch(self.resource, namespace, since=self._version)
+        try:
+            while not self._awaiting_list and (events := await watch.next()):
+                for count, (type, obj) in enumerate(events, 1):
+                    if type == "DELETED":
+                        self.drop(obj)
+                    elif type != "BOOKMARK":
+                        self.put(obj)
+                    if count % _EVENTS_PER_TURN == 0:
+                        await asyncio.sleep(0)
+                self._version = events[-1].object.metadata.resource_version
+                self._call_back()
+        finally:
+            watch.close()
+        if not self._awaiting_list:
+            await self._env.sleep(_RETRY.first, work=True, why=f"{self._name}: its watch ended")
+
+    def _call_back(self) -> None:
+        writes, self._awaiting_version = self._awaiting_version, []
+        deletions, self._awaiting_deletion = self._awaiting_deletion, []
+        for written, then in writes:
+            self.after_write(written, then)
+        for obj, then in deletions:
+            self.after_deletion(obj, then)
+
+
+class Informers:
+    """Each starts when it is first asked for."""
+
+    def __init__(self, client: Client, env: Environment, namespace: str = "") -> None:
+        self._client, self._env, self._namespace = client, env, namespace
+        self._running: dict[object, Informer[Any]] = {}
+
+    def __getitem__(self, kind: Kind[T]) -> Informer[T]:
+        if (informer := self._running.get(kind)) is None:
+            name = _shared_name(kind)
+            if name not in self._running:
+                self._running[name] = Informer(kind, self._client, self._env, self._namespace)
+            informer = self._running[kind] = self._running[name]
+        return informer
+
+    def holding(self, obj: Object) -> list[Informer[Any]]:
+        """The synced informers that hold objects of this kind."""
+        if type(obj) in catalog.BY_TYPE:
+            found = [self._running[type(obj)]] if type(obj) in self._running else []
+        else:
+            found = list({id(informer): informer for informer in self._running.values()}.values())
+        return [
+            informer
+            for informer in found
+            if informer.synced.is_set()
+            and (informer.resource.kind, informer.resource.api_version) == (obj.kind, obj.api_version)
+            and (not self._namespace or obj.metadata.namespace in ("", self._namespace))
+        ]
+
+    def discard(self, kind: Kind[Any]) -> None:
+        """For a resource that is no longer served."""
+        informer = self[kind]
+        informer.stop()
+        informer.replace_all([])
+        self._running = {name: other for name, other in self._running.items() if other is not informer}
+
+
+def _shared_name(kind: Kind[Any]) -> object:
+    """A built-in goes by its class, however it was asked for."""
+    resource = catalog.builtin_named(kind) if isinstance(kind, str) else kind
+    return resource.type if isinstance(resource, Resource) and resource.type in catalog.BY_TYPE else kind

@@ -1,0 +1,142 @@
+"""The work queue: deduplicating, delaying and rate-limited, with no task while it is empty."""
+
+import logging
+from collections import deque
+from collections.abc import Awaitable, Callable, Hashable
+from typing import Generic, TypeVar
+
+from kubeling.api.errors import ApiError, Conflict, NotFound
+from kubeling.base.backoff import Backoff
+from kubeling.base.clock import Timer, Work
+from kubeling.base.environment import Environment, log
+
+K = TypeVar("K", bound=Hashable)
+
+RETRY = Backoff(0.005, 1000)
+RUNAWAY_LIMIT = 1000
+_KEYS_PER_TURN = 100
+
+
+class Runaway(Exception):
+    """One key is handled again and again while no time passes."""
+
+
+class WorkQueue(Generic[K]):
+    """A key is never handled twice at once. One that fails comes back after a growing delay.
+
+    An ApiError is an ordinary failure. Any other exception is also reported to the environment as a bug.
+    """
+
+    def __init__(
+        self,
+        env: Environment,
+        name: str,
+        handle: Callable[[K], Awaitable[object]],
+        *,
+        describe: Callable[[K], str] = str,
+        workers: int = 8,
+        retry: Backoff = RETRY,
+    ) -> None:
+        self.name = name
+        self._env, self._handle, self._describe, self._most_workers, self._retry = env, handle, describe, workers, retry
+        self._ready: deque[K] = deque()
+        self._wanted: set[K] = set()
+        self._held: dict[K, int] = {}
+        self._timers: dict[tuple[K, bool], Timer] = {}
+        self._failures: dict[K, int] = {}
+        self._workers = 0
+        self._worker_starting = False
+        self._instant = (0.0, 0)
+        self._repeats: dict[K, int] = {}
+
+    def __len__(self) -> int:
+        return len(self._wanted)
+
+    def add(self, key: K) -> None:
+        if key not in self._wanted:
+            self._wanted.add(key)
+            if key not in self._held:
+                self._ready.append(key)
+                if not self._worker_starting:
+                    self._hire()
+
+    def add_at(self, key: K, when: float, *, work: Work = False, why: str = "") -> None:
+        """Of several times asked for one key the earliest holds. Handling the key forgets them."""
+        slot = (key, bool(work))
+        if earlier := self._timers.get(slot):
+            if earlier.when <= when:
+                return
+            earlier.cancel()
+        about = f"{self.name}: {self._describe(key)} {why or 'waits for a time to come'}" if work else ""
+        self._timers[slot] = self._env.call_at(when, lambda: self.add(key), work=work, why=about)
+
+    def hold(self, key: K) -> None:
+        """Keeps the key from being handled until a matching `release`."""
+        self._held[key] = self._held.get(key, 0) + 1
+
+    def release(self, key: K) -> None:
+        if holds := self._held.pop(key) - 1:
+            self._held[key] = holds
+        elif key in self._wanted:
+            self._wanted.remove(key)
+            self.add(key)
+
+    def _hire(self) -> None:
+        if self._workers < self._most_workers and not self._env.closed:
+            self._workers += 1
+            self._worker_starting = True
+            self._env.spawn(self._work(), self.name)
+
+    async def _work(self) -> None:
+        self._worker_starting = False
+        try:
+            for _ in range(_KEYS_PER_TURN):
+                if not self._ready:
+                    break
+                key = self._ready.popleft()
+                if self._ready and not self._worker_starting:
+                    self._hire()  # It finds work only if this key waits on I/O, or this turn runs out.
+                await self._process(key)
+        finally:
+            self._workers -= 1
+            if self._ready and not self._worker_starting:
+                self._hire()
+
+    async def _process(self, key: K) -> None:
+        self._wanted.remove(key)
+        self._held[key] = 1
+        if self._timers:
+            for slot in ((key, False), (key, True)):
+                if timer := self._timers.pop(slot, None):
+                    timer.cancel()
+        try:
+            if self._env.clock.is_virtual:
+                self._count_repeat(key)
+            await self._handle(key)
+            self._failures.pop(key, None)
+        except Exception as error:
+            self._failed(key, error)
+        finally:
+            self.release(key)
+
+    def _count_repeat(self, key: K) -> None:
+        if (instant := (self._env.clock.time(), self._env.clock.turn)) != self._instant:
+            self._instant, self._repeats = instant, {}
+        repeats = self._repeats[key] = self._repeats.get(key, 0) + 1
+        if repeats > RUNAWAY_LIMIT:
+            raise Runaway(
+                f"{self.name} handled {self._describe(key)} {RUNAWAY_LIMIT:,} times at one instant: "
+                "something keeps changing it, or what it owns"
+            )
+
+    def _failed(self, key: K, error: Exception) -> None:
+        failures = self._failures[key] = self._failures.get(key, 0) + 1
+        where = f"{self.name}: {self._describe(key)}"
+        if isinstance(error, ApiError):
+            log.log(logging.DEBUG if isinstance(error, Conflict | NotFound) else logging.INFO, "%s: %s", where, error)
+        else:
+            self._env.on_failure(where, error)
+        # A lost race or a passing fault is worth a few retries even if nothing else changes.
+        passing = isinstance(error, ApiError) and (isinstance(error, Conflict) or error.code >= 500) and failures <= 8
+        when = self._env.clock.time() + self._retry.delay(failures)
+        self.add_at(key, when, work=passing or self._env.if_progress(), why=f"keeps failing: {error}")

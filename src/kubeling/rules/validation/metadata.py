@@ -67,10 +67,7 @@ def _shared(
 
 
 def _prefix(prefix: str, name_check: NameCheck) -> Errors:
-    if name_check is path_segment:
-        masked = prefix + "a"
-    else:
-        masked = prefix[:-2] + "a" if len(prefix) > 1 and prefix.endswith("-") else prefix
+    masked = prefix + "a" if name_check is path_segment else v.as_prefix(prefix)
     return [error.invalid("metadata.generateName", prefix, complaint) for complaint in prefix and name_check(masked)]
 
 

@@ -92,6 +92,11 @@ def unchanged(path: str, new: object, old: object) -> Errors:
     return () if new == old else (error.immutable(path, new),)
 
 
+def as_prefix(name: str) -> str:
+    """What to check in place of the start of a name, which may end in a dash."""
+    return name[:-2] + "a" if len(name) > 1 and name.endswith("-") else name
+
+
 def parse_ip(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     """As leniently as upstream reads its older fields: leading zeros pass, and a mapped IPv4 address is IPv4."""
     try:

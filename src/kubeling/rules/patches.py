@@ -20,7 +20,7 @@ def patched(document: Any, patch: Any, patch_type: Literal["merge", "strategic",
             return _json_patch(document, patch)
         if not isinstance(patch, dict):
             raise BadRequest("error decoding patch: the patch must be a JSON object")
-        return _merge(document, patch) if patch_type == "merge" else strategic_merge(document, patch, schema)
+        return merge_patch(document, patch) if patch_type == "merge" else strategic_merge(document, patch, schema)
     except RecursionError:
         raise BadRequest("the patch is nested too deeply") from None
 
@@ -35,7 +35,7 @@ def merge_diff(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
     return patch
 
 
-def _merge(document: Any, patch: Any) -> Any:
+def merge_patch(document: Any, patch: Any) -> Any:
     if not isinstance(patch, dict):
         return patch
     merged = document if isinstance(document, dict) else {}
@@ -43,7 +43,7 @@ def _merge(document: Any, patch: Any) -> Any:
         if value is None:
             merged.pop(key, None)
         else:
-            merged[key] = _merge(merged.get(key), value)
+            merged[key] = merge_patch(merged.get(key), value)
     return merged
 
 

@@ -1,0 +1,237 @@
+"""The `Client` for any real cluster: each `Request` as an HTTP call, and its answer as typed objects."""
+
+import asyncio
+import copy
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
+from urllib.parse import quote
+
+import msgspec
+
+from kubeling.api import catalog
+from kubeling.api.codec import DecodeError, decode, encode, parse_json, to_json
+from kubeling.api.errors import ApiError, BadRequest, InternalError
+from kubeling.api.meta_v1 import ListMeta, Status
+from kubeling.api.model import replace
+from kubeling.api.objects import Object
+from kubeling.api.resource import Resource
+from kubeling.base.environment import Environment
+from kubeling.client import discovery
+from kubeling.client.connection import WATCH_SECONDS, Call, Connection, Stream
+from kubeling.client.event_sender import EventSender
+from kubeling.client.kubeconfig import in_cluster, load
+from kubeling.client.occurrence import Occurrence
+from kubeling.client.protocol import Client
+from kubeling.client.request import PATCH_MEDIA_TYPES, Listing, Query, Reply, Request, WatchEvent
+from kubeling.rules.patches import merge_diff, merge_patch
+
+_PAGE_SIZE = 500
+
+
+class _Kind(msgspec.Struct, rename="camel"):
+    kind: str = ""
+    api_version: str = ""
+
+
+class _Page(msgspec.Struct):
+    metadata: msgspec.Raw = msgspec.Raw(b"{}")
+    items: list[msgspec.Raw] | None = None
+
+
+class _Line(msgspec.Struct):
+    type: Literal["ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR"]
+    object: msgspec.Raw
+
+
+class HttpClient(Client):
+    """Fields that our types lack are dropped from answers, and no write erases them."""
+
+    def __init__(self, connection: Connection, env: Environment, manager: str, namespace: str) -> None:
+        super().__init__(manager)
+        self.namespace = namespace
+        """The one that the kubeconfig's context names."""
+        self._connection, self._env = connection, env
+        self._events = EventSender(self, env)
+        self._resources: list[Resource[Any]] = []
+
+    @classmethod
+    async def connect(cls, kubeconfig: Path | None, env: Environment, manager: str) -> Self:
+        """None means the cluster that this process runs in. Sends nothing yet. Raises KubeconfigError."""
+        config = load(kubeconfig) if kubeconfig else in_cluster()
+        with env.clock.hold():
+            credential = await asyncio.to_thread(config.credential)
+        own = env.child()
+        return cls(Connection(config, credential, own), own, manager, config.namespace)
+
+    def named(self, manager: str) -> Self:
+        """The same connections, discovery and events under another field manager."""
+        twin = copy.copy(self)
+        twin.manager = manager
+        return twin
+
+    async def close(self) -> None:
+        """Also closes every client made by `named`."""
+        await self._env.close()
+        await self._connection.close()
+
+    def record(self, occurrence: Occurrence) -> None:
+        self._events.record(occurrence)
+
+    async def discover(self, *, refresh: bool = False) -> Sequence[Resource[Any]]:
+        if refresh or not self._resources:
+            calls = [Call("GET", root, accept=f"{discovery.AGGREGATED},application/json") for root in ("/api", "/apis")]
+            documents = [(await self._connection.call(call))[1] for call in calls]
+            try:
+                self._resources[:] = [each for document in documents for each in discovery.resources_in(document)]
+            except DecodeError as error:
+                raise _unreadable(error) from None
+        return tuple(self._resources)
+
+    async def send(self, request: Request) -> Reply:
+        try:
+            return await self._send(request)
+        except (DecodeError, msgspec.DecodeError) as error:
+            raise _unreadable(error) from None
+
+    async def _send(self, request: Request) -> Reply:
+        if request.verb == "list":
+            return Reply(await self._list(request))
+        if request.verb == "watch":
+            options = _read_options(request.query) | {"watch": True, "timeoutSeconds": WATCH_SECONDS}
+            return Reply(_HttpWatch(await self._connection.stream(_call("GET", request, options)), request.resource))
+        code, body = await self._connection.call(await self._single(request))
+        if request.verb == "deletecollection":
+            return Reply(_listing(body, request.resource), code)
+        return Reply(_answer(body, request), code)
+
+    async def _list(self, request: Request) -> Listing[Any]:
+        """Every page, unless the caller sets a limit and so does its own paging."""
+        query, items = replace(request.query, limit=request.query.limit or _PAGE_SIZE), []
+        while True:
+            _, body = await self._connection.call(_call("GET", request, _read_options(query)))
+            page = _listing(body, request.resource)
+            items += page.items
+            if request.query.limit or not page.continue_token:
+                return replace(page, items=items)
+            query = replace(query, continue_token=page.continue_token, resource_version="", resource_version_match="")
+
+    async def _single(self, request: Request) -> Call:
+        match request.verb:
+            case "get":
+                return _call("GET", request, {"resourceVersion": request.query.resource_version})
+            case "patch":
+                return _write("PATCH", request, request.patch, PATCH_MEDIA_TYPES[request.patch_type])
+            case "update" if request.base and request.body:
+                return await self._change(request, request.base, request.body)
+            case "create" | "update":
+                return _write("POST" if request.verb == "create" else "PUT", request, request.body)
+        options = replace(request.delete, dry_run=("All",)) if request.dry_run else request.delete
+        return _call("DELETE", request, _read_options(request.query), encode(options))
+
+    async def _change(self, request: Request, old: Object, new: Object) -> Call:
+        patch = merge_diff(to_json(old), to_json(new))
+        expected = {"resourceVersion": new.metadata.resource_version, "uid": new.metadata.uid}
+        patch.setdefault("metadata", {}).update({key: value for key, value in expected.items() if value})
+        subresource = request.resource.subresource(request.subresource)
+        if subresource is None or "patch" in subresource.verbs:
+            return _write("PATCH", request, patch, PATCH_MEDIA_TYPES["merge"])
+        # A namespace's `finalize` takes no patch, so ours is applied to the server's own JSON.
+        _, current = await self._connection.call(_call("GET", replace(request, subresource=""), {}))
+        return _write("PUT", request, merge_patch(parse_json(current), patch))
+
+
+class _HttpWatch:
+    def __init__(self, stream: Stream, resource: Resource[Any]) -> None:
+        self._stream, self._resource = stream, resource
+        self._failure: ApiError | None = None
+
+    async def next(self) -> list[WatchEvent]:
+        events: list[WatchEvent] = []
+        for line in [] if self._failure else await self._stream.lines():
+            try:
+                events.append(self._event(line))
+            except ApiError as error:
+                self._failure = error
+                break
+        # The events that came before a failure are handed over first.
+        if self._failure and not events:
+            raise self._failure
+        return events
+
+    def _event(self, line: bytes) -> WatchEvent:
+        try:
+            event = msgspec.json.decode(line, type=_Line)
+            if event.type == "ERROR":
+                raise ApiError.from_status(decode(bytes(event.object), Status))
+            return WatchEvent(event.type, _object(bytes(event.object), self._resource))
+        except (DecodeError, msgspec.DecodeError) as error:
+            raise _unreadable(error) from None
+
+    def close(self) -> None:
+        self._stream.close()
+
+
+def _path(request: Request) -> str:
+    resource = request.resource
+    scope = ("namespaces", request.namespace) if resource.namespaced and request.namespace else ()
+    if not request.name and request.verb in ("get", "update", "patch", "delete"):
+        raise BadRequest("resource name may not be empty")  # The path would name the whole collection.
+    for name in (request.namespace, request.name):
+        if name in (".", "..") or "/" in name:
+            raise BadRequest(f"{name!r} cannot be the name of an object")
+    parts = [quote(part, safe=":") for part in (*scope, resource.plural, request.name, request.subresource) if part]
+    return "/".join(["/apis" if resource.group else "/api", resource.api_version, *parts])
+
+
+def _call(method: str, request: Request, options: dict[str, Any], body: bytes | None = None) -> Call:
+    given = {name: value for name, value in options.items() if value is not None and value != ""}
+    parameters = {name: value if isinstance(value, str) else encode(value).decode() for name, value in given.items()}
+    return Call(method, _path(request), parameters, body, warn=request.warn)
+
+
+def _write(method: str, request: Request, body: object, content_type: str = "application/json") -> Call:
+    options = {
+        "fieldManager": request.manager,
+        "fieldValidation": request.field_validation,
+        "dryRun": "All" if request.dry_run else None,
+        "force": request.force,
+    }
+    return _call(method, request, options, encode(body))._replace(content_type=content_type)
+
+
+def _read_options(query: Query) -> dict[str, Any]:
+    return {
+        "labelSelector": str(query.labels),
+        "fieldSelector": str(query.fields),
+        "resourceVersion": query.resource_version,
+        "resourceVersionMatch": query.resource_version_match,
+        "limit": query.limit or None,
+        "continue": query.continue_token,
+        "sendInitialEvents": query.send_initial_events,
+        "allowWatchBookmarks": query.allow_bookmarks or None,
+    }
+
+
+def _object(body: bytes, resource: Resource[Any]) -> Any:
+    obj = decode(body, resource.type)
+    # Only the lists of custom resources repeat the kind in each item.
+    return obj if obj.kind else replace(obj, kind=resource.kind, api_version=resource.api_version)
+
+
+def _listing(body: bytes, resource: Resource[Any]) -> Listing[Any]:
+    page = msgspec.json.decode(body, type=_Page)
+    meta, items = decode(bytes(page.metadata), ListMeta), [_object(bytes(item), resource) for item in page.items or ()]
+    return Listing(items, meta.resource_version, meta.continue_, meta.remaining_item_count)
+
+
+def _answer(body: bytes, request: Request) -> Any:
+    if request.subresource or request.verb == "delete":
+        found = msgspec.json.decode(body, type=_Kind)
+        if found.kind != request.resource.kind:
+            return decode(body, Status if found.kind == "Status" else catalog.type_of(found.api_version, found.kind))
+    return _object(body, request.resource)
+
+
+def _unreadable(error: Exception) -> ApiError:
+    return InternalError(f"the server's answer cannot be read: {error}")

@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: up test lint parity differential bench generate
+
+# A cluster that runs the example shop, until Ctrl-C.
+up: .venv/.product
+	$(BIN)/kubeling up -f examples/shop.yaml
+
+test: .venv/.development
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+lint: .venv/.development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The targets below compare with upstream Kubernetes, which micromamba installs on first use.
+# Tests over real manifests read them from the folder in KUBELING_CORPUS.
+parity: .venv/.development
+	$(BIN)/python -m tools.reference --install
+	$(BIN)/pytest tests/parity --numprocesses 2 --dist loadgroup --durations 10 $(ARGS)
+
+differential: .venv/.development
+	$(BIN)/python -m tools.differential $(ARGS)
+
+# ROW=name runs one row; ARGS=--help lists them.
+bench: .venv/.development
+	$(BIN)/python -m tools.bench $(ROW) $(ARGS)
+
+generate: .venv/.development
+	$(BIN)/python -m tools.reference --only etcd,apiserver -- $(BIN)/python -m tools.generate
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit("kubeling needs Python 3.11 or later: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+
+.venv/.product: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.development: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[dev]'
+	@touch $@ .venv/.product

@@ -1,0 +1,1 @@
+"""Tools for working on kubeling. None is part of the package."""

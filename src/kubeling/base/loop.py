@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import selectors
 import sys
+import threading
 import time
 from collections.abc import Callable, Coroutine, Iterator
 from typing import Any, TypeVar
@@ -73,6 +74,17 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         ready = select(timeout)
         self.skip(time.monotonic() - started)
         return ready
+
+
+def call_after_real_delay(delay: float, callback: Callable[[], object]) -> Callable[[], None]:
+    """For a timeout that an outside program counts on its own clock. Returns the way to cancel it."""
+    loop = asyncio.get_running_loop()
+    if not isinstance(loop, VirtualLoop):
+        return loop.call_later(delay, callback).cancel
+    timer = threading.Timer(delay, loop.call_soon_threadsafe, [callback])
+    timer.daemon = True
+    timer.start()
+    return timer.cancel
 
 
 def run_in_real_time(main: Coroutine[Any, Any, T]) -> T:

@@ -1,0 +1,88 @@
+"""Keys and certificates. Importing this module loads `cryptography`, so import it on first use."""
+
+import ipaddress
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import NamedTuple, cast
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+
+from kubeling.base.clock import wall_time
+
+_CLOCK_SKEW = timedelta(hours=1)
+
+
+class KeyPair(NamedTuple):
+    """Both in PEM."""
+
+    certificate: str
+    key: str
+
+
+def new_authority(name: str, lifetime: timedelta) -> KeyPair:
+    key = ec.generate_private_key(ec.SECP256R1())
+    certificate = _draft(name, key, lifetime, is_authority=True).issuer_name(_name(name)).sign(key, hashes.SHA256())
+    return _pair(certificate, key)
+
+
+def new_serving_pair(authority: KeyPair, name: str, hosts: Iterable[str], lifetime: timedelta) -> KeyPair:
+    """`hosts` are DNS names and IP addresses."""
+    key = ec.generate_private_key(ec.SECP256R1())
+    signer = cast(ec.EllipticCurvePrivateKey, serialization.load_pem_private_key(authority.key.encode(), None))
+    certificate = (
+        _draft(name, key, lifetime, is_authority=False)
+        .issuer_name(x509.load_pem_x509_certificate(authority.certificate.encode()).subject)
+        .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), critical=False)
+        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+        .add_extension(x509.SubjectAlternativeName(map(_host, hosts)), critical=False)
+        .sign(signer, hashes.SHA256())
+    )
+    return _pair(certificate, key)
+
+
+def _draft(
+    name: str, key: ec.EllipticCurvePrivateKey, lifetime: timedelta, is_authority: bool
+) -> x509.CertificateBuilder:
+    """With the extensions that Python 3.13's strict verification demands."""
+    usage = x509.KeyUsage(
+        digital_signature=True,
+        content_commitment=False,
+        key_encipherment=False,
+        data_encipherment=False,
+        key_agreement=False,
+        key_cert_sign=is_authority,
+        crl_sign=False,
+        encipher_only=False,
+        decipher_only=False,
+    )
+    return (
+        x509.CertificateBuilder()
+        .subject_name(_name(name))
+        .public_key(key.public_key())
+        .serial_number(x509.random_serial_number())
+        .not_valid_before(wall_time() - _CLOCK_SKEW)
+        .not_valid_after(wall_time() + lifetime)
+        .add_extension(x509.BasicConstraints(ca=is_authority, path_length=None), critical=True)
+        .add_extension(usage, critical=True)
+        .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
+    )
+
+
+def _name(common_name: str) -> x509.Name:
+    return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, common_name)])
+
+
+def _host(host: str) -> x509.GeneralName:
+    try:
+        return x509.IPAddress(ipaddress.ip_address(host))
+    except ValueError:
+        return x509.DNSName(host)
+
+
+def _pair(certificate: x509.Certificate, key: ec.EllipticCurvePrivateKey) -> KeyPair:
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    return KeyPair(certificate.public_bytes(pem).decode(), private.decode())

@@ -1,0 +1,91 @@
+"""What a server keeps in its folder from one start to the next: certificates, the admin's token and the port."""
+
+import base64
+import os
+import secrets
+import tempfile
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import msgspec
+
+from kubeling.base.clock import wall_time
+
+_AUTHORITY_LIFETIME, _SERVING_LIFETIME, _RENEWAL_MARGIN = (timedelta(days) for days in (3650, 365, 90))
+_HOSTS = ("127.0.0.1", "localhost", "kubernetes", "kubernetes.default", "kubernetes.default.svc")
+
+
+class _Record(msgspec.Struct):
+    token: str
+    port: int = 0
+    expiries: dict[str, datetime] = {}
+    """By file, so that a start which renews nothing need not load the certificate library."""
+
+
+class Credentials:
+    def __init__(self, directory: Path) -> None:
+        directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._file = directory / "server.json"
+        self.ca_certificate, self.ca_key = directory / "ca.crt", directory / "ca.key"
+        self.serving = directory / "serving.pem"
+        """The certificate and its key."""
+        self._record = self._read()
+        if self._is_due(self.ca_certificate) or not self.ca_key.exists():
+            self._renew_authority()
+        self.ca_pem = self.ca_certificate.read_text()
+        if self._is_due(self.serving):
+            self._renew_serving()
+        self.token, self.last_port = self._record.token, self._record.port
+
+    def save(self, port: int) -> None:
+        self._record.port = port
+        write_privately(self._file, msgspec.json.encode(self._record))
+
+    def _read(self) -> _Record:
+        try:
+            return msgspec.json.decode(self._file.read_bytes(), type=_Record)
+        except FileNotFoundError:
+            return _Record(secrets.token_urlsafe(32))
+        except msgspec.DecodeError as error:
+            raise OSError(f"{self._file} is damaged ({error}); delete it to get new credentials") from None
+
+    def _is_due(self, path: Path) -> bool:
+        expiry = self._record.expiries.get(path.name)
+        return not (expiry and path.exists()) or expiry < wall_time() + _RENEWAL_MARGIN
+
+    def _renew_authority(self) -> None:
+        from kubeling.base import pki
+
+        pair = pki.new_authority("kubeling-ca", _AUTHORITY_LIFETIME)
+        write_privately(self.ca_key, pair.key.encode())
+        write_privately(self.ca_certificate, pair.certificate.encode())
+        self._record.expiries = {self.ca_certificate.name: wall_time() + _AUTHORITY_LIFETIME}
+
+    def _renew_serving(self) -> None:
+        from kubeling.base import pki
+
+        authority = pki.KeyPair(self.ca_pem, self.ca_key.read_text())
+        pair = pki.new_serving_pair(authority, "kube-apiserver", _HOSTS, _SERVING_LIFETIME)
+        write_privately(self.serving, "".join(pair).encode())
+        self._record.expiries[self.serving.name] = wall_time() + _SERVING_LIFETIME
+
+
+def kubeconfig(url: str, ca_pem: str, token: str) -> bytes:
+    """As JSON, which every reader of YAML takes."""
+    cluster = {"server": url, "certificate-authority-data": base64.b64encode(ca_pem.encode()).decode()}
+    config = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": "kubeling", "cluster": cluster}],
+        "users": [{"name": "kubeling", "user": {"token": token}}],
+        "contexts": [{"name": "kubeling", "context": {"cluster": "kubeling", "user": "kubeling"}}],
+        "current-context": "kubeling",
+    }
+    return msgspec.json.format(msgspec.json.encode(config)) + b"\n"
+
+
+def write_privately(path: Path, content: bytes) -> None:
+    """Only the user can read the file, and nobody sees it half written."""
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as draft:
+        draft.write(content)
+    os.replace(draft.name, path)

@@ -1,0 +1,160 @@
+"""Request bodies: objects, patches and delete options, in JSON, YAML or protobuf."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
+
+from kubeling.api import catalog, errors
+from kubeling.api.codec import DecodeError, decode, from_json, parse_json
+from kubeling.api.field_errors import quoted
+from kubeling.api.meta_v1 import DeleteOptions
+from kubeling.api.model import replace
+from kubeling.api.objects import CustomObject, Object
+from kubeling.api.resource import Resource
+from kubeling.client.request import PATCH_MEDIA_TYPES, Request
+from kubeling.server.exchange import JSON, PROTOBUF, YAML
+
+B = TypeVar("B", Object, DeleteOptions)
+
+_PATCH_TYPES = {media_type: name for name, media_type in PATCH_MEDIA_TYPES.items()}
+_OLDER_VERSIONS = {("policy/v1beta1", "Eviction")}
+"""Still taken for the present version, whose fields are the same."""
+
+
+def read_object(request: Request, data: bytes, content_type: str) -> None:
+    """Fills in the request's body and strays."""
+    cls, api_version, kind = _expected(request.resource, request.subresource)
+    body = _decoded(request, data, content_type, cls, api_version, kind)
+    if body.kind != kind or body.api_version != api_version:
+        body = _retyped(body, api_version, kind)
+    request.body = body
+
+
+def read_delete_options(request: Request, data: bytes, content_type: str) -> DeleteOptions:
+    options = _decoded(replace(request), data, content_type, DeleteOptions, "v1", "DeleteOptions")
+    if options.kind not in ("", "DeleteOptions"):
+        raise errors.BadRequest(f"decoded object cannot be converted to DeleteOptions: it is a {options.kind}")
+    return options
+
+
+def read_patch(request: Request, data: bytes, content_type: str) -> None:
+    """Fills in the request's patch, its type and its strays."""
+    if (patch_type := _PATCH_TYPES.get(_media_type(content_type))) is None:
+        is_custom = request.resource.type is CustomObject
+        raise _unsupported(media for media, name in _PATCH_TYPES.items() if not (is_custom and name == "strategic"))
+    request.patch_type = patch_type
+    try:
+        request.patch = parse_json(data)
+    except DecodeError as error:
+        if patch_type != "apply":
+            raise errors.BadRequest(f"error decoding patch: {error}") from None
+        try:
+            request.patch = _parse_yaml(data)
+        except ValueError as error:
+            raise errors.BadRequest(f"error decoding YAML: error converting YAML to JSON: yaml: {error}") from None
+    else:
+        request.strays = _duplicates(request, data)
+
+
+def _expected(resource: Resource[Any], subresource: str) -> tuple[type[Object], str, str]:
+    if subresource and (other := resource.subresource(subresource)) and other.kind != resource.kind:
+        api_version = other.api_version or resource.api_version
+        return catalog.type_of(api_version, other.kind), api_version, other.kind
+    return resource.type, resource.api_version, resource.kind
+
+
+def _decoded(request: Request, data: bytes, content_type: str, cls: type[B], api_version: str, kind: str) -> B:
+    media_type = _media_type(content_type) or JSON
+    accepted = (JSON, YAML) if cls is CustomObject else (JSON, YAML, PROTOBUF)
+    if media_type not in accepted:
+        raise _unsupported(accepted)
+    unknown: list[str] = []
+    try:
+        if media_type == JSON:
+            body = decode(data, cls, unknown)
+            request.strays = _duplicates(request, data)
+        else:
+            body = from_json(_parse_yaml(data) if media_type == YAML else _parse_protobuf(data, cls), cls, unknown)
+    except ValueError as error:
+        if isinstance(error, DecodeError) and error.mismatches[0].path not in ("", "kind", "apiVersion"):
+            raise _not_handled(api_version, kind, kind, str(error)) from None
+        raise errors.BadRequest(f"the object provided is unrecognized (must be of type {kind}): {error}") from None
+    if unknown:
+        request.strays += tuple(f"unknown field {quoted(path)}" for path in unknown)
+    return body
+
+
+def _retyped(body: Object, api_version: str, kind: str) -> Object:
+    """For a body that leaves out its type, or claims another."""
+    if type(body) is CustomObject and not body.kind:
+        raise errors.BadRequest(
+            f"the object provided is unrecognized (must be of type {kind}): Object 'Kind' is missing"
+        )
+    claimed = body.api_version or api_version, body.kind or kind
+    if type(body) is CustomObject:
+        if body.api_version == api_version:
+            return body  # A wrong kind is for validation to report.
+    elif claimed == (api_version, kind) or (claimed in _OLDER_VERSIONS and body.kind == kind):
+        return replace(body, api_version=api_version, kind=kind)
+    elif claimed not in catalog.BY_KIND:
+        problem = f"no kind {quoted(claimed[1])} is registered for version {quoted(claimed[0])}"
+        raise _not_handled(*claimed, kind, problem)
+    elif claimed[1] != kind:
+        raise _not_handled(*claimed, kind, "unknown conversion")
+    raise errors.BadRequest(
+        f"the API version in the data ({body.api_version}) does not match the expected API version ({api_version})"
+    )
+
+
+def _not_handled(api_version: str, kind: str, expected: str, problem: str) -> errors.BadRequest:
+    version = api_version.rpartition("/")[2]
+    return errors.BadRequest(f"{kind} in version {quoted(version)} cannot be handled as a {expected}: {problem}")
+
+
+def _unsupported(accepted: Iterable[str]) -> errors.UnsupportedMediaType:
+    return errors.UnsupportedMediaType(
+        f"the body of the request was in an unknown format - accepted media types include: {', '.join(accepted)}"
+    )
+
+
+def _media_type(content_type: str) -> str:
+    return content_type.partition(";")[0].strip().lower()
+
+
+def _parse_yaml(data: bytes) -> Any:
+    from kubeling.base import yaml
+
+    return yaml.load(data)
+
+
+def _parse_protobuf(data: bytes, cls: type[B]) -> Any:
+    from kubeling.server import protobuf
+
+    return protobuf.parse(data, cls)
+
+
+def _duplicates(request: Request, data: bytes) -> tuple[str, ...]:
+    """Finding them takes a second, slower parse, so only a client that asks for field validation pays for it."""
+    if request.field_validation not in ("Strict", "Warn"):
+        return ()
+    try:
+        paths = _repeated_keys(json.loads(data, object_pairs_hook=tuple), "")
+        return tuple(f"duplicate field {quoted(path)}" for path in paths)
+    except RecursionError:
+        raise errors.BadRequest("the object is nested too deeply") from None
+
+
+def _repeated_keys(value: object, path: str) -> Iterator[str]:
+    """In JSON whose objects are tuples of pairs."""
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _repeated_keys(item, f"{path}[{index}]")
+    elif isinstance(value, tuple):
+        seen = set()
+        for key, item in value:
+            place = f"{path}.{key}" if path else key
+            if key in seen:
+                yield place
+            seen.add(key)
+            if isinstance(item, list | tuple):
+                yield from _repeated_keys(item, place)

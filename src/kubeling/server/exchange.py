@@ -1,0 +1,38 @@
+"""One HTTP request and its answer, free of any HTTP library."""
+
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+
+import msgspec
+
+JSON, YAML, PROTOBUF = "application/json", "application/yaml", "application/vnd.kubernetes.protobuf"
+TEXT = "text/plain; charset=utf-8"
+BODY_LIMIT = 3 * 2**20
+
+
+class Call(msgspec.Struct):
+    method: str
+    path: str
+    query: str
+    """Like the path, still percent-encoded."""
+    headers: Mapping[str, str]
+    """Looked up without regard to case."""
+    read: Callable[[], Awaitable[bytes]]
+    """Reads the body. Raises ApiError."""
+
+
+class Answer(msgspec.Struct):
+    body: bytes | AsyncGenerator[bytes, None]
+    code: int = 200
+    content_type: str = JSON
+    headers: tuple[tuple[str, str], ...] = ()
+    release: Callable[[], None] | None = None
+    """For a streamed body: called once it has ended, even if it never began."""
+
+
+def page_not_found() -> Answer:
+    return Answer(b"404 page not found\n", 404, TEXT)
+
+
+def printable(text: str) -> str:
+    """What a header or a URL held, with `?` for each byte that was not UTF-8."""
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,100 @@
+"""Every call enters here: it is authenticated, routed and answered, and no failure escapes as an exception."""
+
+from typing import Any
+
+from kubeling.api import errors
+from kubeling.apiserver.kind import Kind
+from kubeling.apiserver.pipeline import ApiServer
+from kubeling.base.environment import Environment
+from kubeling.client.request import Request, User
+from kubeling.server import health, streams
+from kubeling.server.authentication import ANONYMOUS, Authenticator, path_forbidden, resource_forbidden
+from kubeling.server.discovery import Discovery
+from kubeling.server.exchange import JSON, YAML, Answer, Call, page_not_found, printable
+from kubeling.server.negotiation import OBJECT_VIEWS, negotiate, not_acceptable
+from kubeling.server.openapi import OpenApi
+from kubeling.server.options import options_of
+from kubeling.server.rendering import failure, recoded, warning_headers
+from kubeling.server.resources import Resources
+from kubeling.server.routes import Route, request_for, route_of
+
+_READ_BY_PEOPLE = ("curl", "Wget", "Mozilla")
+"""User agents whose answers are indented unasked."""
+
+
+class Gateway:
+    def __init__(self, api: ApiServer, env: Environment, authenticator: Authenticator, address: str) -> None:
+        self.api = api
+        self._env, self._authenticator, self._address = env, authenticator, address
+        self._resources = Resources(api)
+        self._documents: tuple[object, Discovery, OpenApi] | None = None
+
+    def close(self) -> None:
+        self._resources.end_watches()
+
+    async def answer(self, call: Call) -> Answer:
+        try:
+            user = self._authenticator.user(call)
+            if not call.path.isascii():
+                call.path = printable(call.path)
+            if route := route_of(call.path):
+                return await self._on_resource(call, route, user)
+            return await self._on_path(call, user)
+        except errors.ApiError as error:
+            return failure(error)
+        except Exception as error:
+            self._env.on_failure(f"{call.method} {call.path!r}", error)
+            return failure(errors.internal(printable(f"{type(error).__name__}: {error}")))
+
+    async def _on_resource(self, call: Call, route: Route, user: User) -> Answer:
+        try:
+            kind = self.api.registry[f"{route.api_version}/{route.plural}"].kind
+        except errors.NotFound:
+            return await self._on_path(call, user)
+        request = request_for(call.method, route, kind.resource)
+        request.user = user
+        if user is ANONYMOUS:
+            raise resource_forbidden(request)
+        if request.subresource in streams.SUBRESOURCES:
+            return await streams.open_stream(self.api, request, call)
+        return await self._on_objects(call, request, kind)
+
+    async def _on_objects(self, call: Call, request: Request, kind: Kind[Any]) -> Answer:
+        if (format := negotiate(call.headers.get("Accept", ""), OBJECT_VIEWS)) is None:
+            raise not_acceptable()
+        options = options_of(request.verb, call.query)
+        if options.watch and request.verb == "list":
+            request.verb = "watch"
+        try:
+            answer = await self._resources.answer(call, request, kind, options, format)
+        except errors.ApiError as error:
+            answer = failure(error)
+        if request.warnings:
+            answer.headers += warning_headers(request.warnings)
+        pretty = options.pretty
+        if pretty is None:
+            pretty = call.headers.get("User-Agent", "").startswith(_READ_BY_PEOPLE)
+        if (pretty or format.media_type == YAML) and (request.verb != "watch" or answer.code != 200):
+            return await recoded(answer, format.media_type)
+        return answer
+
+    async def _on_path(self, call: Call, user: User) -> Answer:
+        path = call.path.strip("/")
+        if answer := await health.answer(self.api, path, call):
+            return answer
+        if user is ANONYMOUS:
+            raise path_forbidden(user, call.method, call.path)
+        discovery, openapi = self._current_documents()
+        answer = openapi.answer(path, call) if path.startswith("openapi/") else discovery.answer(path, call)
+        if answer is None:
+            return page_not_found()
+        wanted = negotiate(call.headers.get("Accept", ""))
+        if wanted and wanted.media_type == YAML and answer.content_type == JSON and answer.code == 200:
+            return await recoded(answer, YAML)
+        return answer
+
+    def _current_documents(self) -> tuple[Discovery, OpenApi]:
+        registry = self.api.registry
+        if self._documents is None or self._documents[0] is not registry.resources:
+            self._documents = registry.resources, Discovery(registry.resources, self._address), OpenApi(registry)
+        return self._documents[1:]

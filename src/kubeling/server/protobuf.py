@@ -1,0 +1,103 @@
+"""Protobuf request bodies, read into the JSON values that they stand for."""
+
+import base64
+import gzip
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, empty_pb2, message_factory
+from google.protobuf.message import DecodeError
+from google.protobuf.unknown_fields import UnknownFieldSet
+
+from kubeling.api.codec import parse_json
+
+_MAGIC = b"k8s\0"
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def parse(data: bytes, cls: type) -> dict[str, Any]:
+    """Raises ValueError."""
+    if not data.startswith(_MAGIC):
+        raise ValueError(f"provided data does not appear to be a protobuf message, expected prefix {list(_MAGIC)}")
+    try:
+        envelope = _bytes_fields(data[len(_MAGIC) :])
+        type_meta = _bytes_fields(envelope.get(1, b""))
+        claimed = {"apiVersion": type_meta.get(1, b"").decode(), "kind": type_meta.get(2, b"").decode()}
+        if claimed["kind"] not in ("", cls.__name__):
+            return claimed
+        return _fields(_message_class(cls).FromString(envelope.get(2, b""))) | claimed
+    except (DecodeError, OverflowError) as error:
+        raise ValueError(f"proto: {error}") from None
+
+
+def _bytes_fields(data: bytes) -> dict[int, bytes]:
+    fields: Any = UnknownFieldSet(empty_pb2.Empty.FromString(data))
+    return {field.field_number: field.data for field in fields if isinstance(field.data, bytes)}
+
+
+@cache
+def _pool() -> Any:
+    packed = files("kubeling.api").joinpath("data/protobuf.pb.gz").read_bytes()
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(descriptor_pb2.FileDescriptorProto.FromString(gzip.decompress(packed)))
+    return pool
+
+
+def _message_class(cls: type) -> Any:
+    name = f"{cls.__module__.rpartition('.')[2]}_{cls.__name__}"
+    return message_factory.GetMessageClass(_pool().FindMessageTypeByName(name))
+
+
+def _fields(message: Any) -> dict[str, Any]:
+    """Go sends the zeros of fields that are no pointers. They need no dropping, as our types hold the same zeros."""
+    result: dict[str, Any] = {}
+    for field, value in message.ListFields():
+        if field.json_name.startswith("inline:"):
+            result |= _fields(value)
+        elif not field.is_repeated:
+            result[field.json_name] = _value(value)
+        elif field.message_type and field.message_type.GetOptions().map_entry:
+            result[field.json_name] = {key: _value(value[key]) for key in sorted(value)}
+        else:
+            result[field.json_name] = [_value(item) for item in value]
+    return result
+
+
+def _value(value: Any) -> Any:
+    if isinstance(value, str | int | float):
+        return value
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    convert = _SPECIAL.get(value.DESCRIPTOR.name.rpartition("_")[2])
+    return convert(value) if convert else _fields(value)
+
+
+def _time(time: Any) -> str | None:
+    return (_EPOCH + timedelta(0, time.seconds, time.nanos // 1000)).isoformat() if time.ListFields() else None
+
+
+def _embedded_json(raw: bytes) -> Any:
+    return parse_json(raw) if raw else None
+
+
+def _schema_or(choice: Any, other: Any) -> Any:
+    return _fields(choice.schema) if choice.HasField("schema") else other
+
+
+_SPECIAL: dict[str, Callable[[Any], Any]] = {
+    "Time": _time,
+    "MicroTime": _time,
+    "Quantity": lambda quantity: quantity.string or "0",
+    "IntOrString": lambda either: either.strVal if either.type else either.intVal,
+    "ExtraValue": lambda extra: list(extra.items),
+    "FieldsV1": lambda fields: _embedded_json(fields.Raw),
+    "RawExtension": lambda extension: _embedded_json(extension.raw),
+    "JSON": lambda value: _embedded_json(value.raw),
+    "JSONSchemaPropsOrArray": lambda choice: _schema_or(choice, [_fields(each) for each in choice.jSONSchemas]),
+    "JSONSchemaPropsOrBool": lambda choice: _schema_or(choice, choice.allows),
+    "JSONSchemaPropsOrStringArray": lambda choice: _schema_or(choice, list(choice.property)),
+}
+"""Messages that JSON writes as something other than their fields."""

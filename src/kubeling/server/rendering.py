@@ -1,0 +1,133 @@
+"""Replies as bytes: objects, lists and failures, in the view and the encoding that the client asked for."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Sequence
+from typing import Any
+
+import msgspec
+
+from kubeling.api import errors
+from kubeling.api.codec import encode, parse_json
+from kubeling.api.field_errors import quoted
+from kubeling.api.meta_v1 import ListMeta, Status
+from kubeling.api.objects import CustomObject, Object
+from kubeling.apiserver.kind import Kind
+from kubeling.apiserver.pipeline import ApiServer
+from kubeling.client.request import Listing, Reply
+from kubeling.server.exchange import YAML, Answer
+from kubeling.server.negotiation import METADATA, METADATA_LIST, TABLE, Format
+from kubeling.server.tables import Printer, printer_for
+
+CHUNK_ITEMS = 250
+"""How many objects are encoded before other tasks get a turn."""
+
+
+class Renderer:
+    """Turns one kind's objects into JSON, as they are or as the view that was asked for."""
+
+    def __init__(self, api: ApiServer, kind: Kind[Any], format: Format, include_object: str) -> None:
+        self._api, self._kind, self._format, self._include = api, kind, format, include_object
+        self._has_sent_columns = False
+        if format.view == TABLE and include_object not in ("", "Metadata", "Object", "None"):
+            raise errors.BadRequest(
+                f"Unable to convert to Table as requested: includeObject: Invalid value: {quoted(include_object)}: "
+                "must be 'Metadata', 'Object', 'None', or empty"
+            )
+
+    def check_view(self, is_list: bool) -> None:
+        if self._format.view == (METADATA if is_list else METADATA_LIST):
+            raise errors.NotAcceptable(
+                f"you requested {self._format.view}, but the requested object is {'' if is_list else 'not '}a list"
+            )
+
+    def answer(self, reply: Reply) -> Answer:
+        if isinstance(reply.value, Listing):
+            listing = reply.value
+            if len(listing.items) > CHUNK_ITEMS:
+                return Answer(self._chunks(listing), reply.code)
+            return Answer(b"%b%b]}\n" % (self._list_head(listing), self._items(listing.items)), reply.code)
+        return Answer((encode if isinstance(reply.value, Status) else self.one)(reply.value) + b"\n", reply.code)
+
+    def one(self, obj: Object) -> bytes:
+        if not self._format.view:
+            return self._api.store.encode(obj)
+        if self._format.view != TABLE:
+            return self._metadata(obj)
+        return b"%b%b]}" % (self._list_head(Listing([], obj.metadata.resource_version)), self._items([obj]))
+
+    def bookmark(self, obj: Object) -> bytes:
+        if self._format.view == TABLE:
+            return self._list_head(Listing([], obj.metadata.resource_version)) + b"]}"
+        return self._metadata(obj) if self._format.view else encode(obj)
+
+    async def _chunks(self, listing: Listing[Any]) -> AsyncGenerator[bytes, None]:
+        lead = self._list_head(listing)
+        for start in range(0, len(listing.items), CHUNK_ITEMS):
+            yield lead + self._items(listing.items[start : start + CHUNK_ITEMS])
+            lead = b","
+            await asyncio.sleep(0)
+        yield b"]}\n"
+
+    def _list_head(self, listing: Listing[Any]) -> bytes:
+        """Up to the bracket that opens the items."""
+        resource, (_, view, view_version) = self._kind.resource, self._format
+        head: dict[str, object] = {}
+        if view == TABLE:
+            head["columnDefinitions"] = None if self._has_sent_columns else self._printer().definitions
+            self._has_sent_columns = True
+        meta = ListMeta(
+            resource_version=listing.resource_version,
+            continue_=listing.continue_token,
+            remaining_item_count=listing.remaining,
+        )
+        opening = {"kind": view or f"{resource.kind}List", "apiVersion": view_version or resource.api_version}
+        items = "rows" if view == TABLE else "items"
+        return msgspec.json.encode({**opening, "metadata": meta, **head, items: []}).removesuffix(b"]}")
+
+    def _items(self, items: Sequence[Object]) -> bytes:
+        resource, encoded = self._kind.resource, self._api.store.encode
+        if self._format.view == TABLE:
+            printer, now = self._printer(), self._api.clock.now()
+            return b",".join([printer.row(obj, now, self._embedded(obj)) for obj in items])
+        if self._format.view:
+            return b",".join(map(self._metadata, items))
+        if resource.type is CustomObject or not items:
+            return b",".join(map(encoded, items))
+        # The items of a built-in list go without the kind and apiVersion with which each encoding opens.
+        skip = encoded(items[0]).index(b'"metadata"')
+        return b"{" + b",{".join([encoded(obj)[skip:] for obj in items])
+
+    def _embedded(self, obj: Object) -> bytes:
+        if self._include == "None":
+            return b"null"
+        return self._api.store.encode(obj) if self._include == "Object" else self._metadata(obj)
+
+    def _metadata(self, obj: Object) -> bytes:
+        return encode(Object(kind=METADATA, api_version=self._format.view_version, metadata=obj.metadata))
+
+    def _printer(self) -> Printer:
+        return printer_for(self._kind.resource, self._kind.definition)
+
+
+def failure(error: errors.ApiError) -> Answer:
+    wait = error.status.details and error.status.details.retry_after_seconds
+    return Answer(encode(error.status) + b"\n", error.code, headers=(("Retry-After", str(wait)),) if wait else ())
+
+
+def warning_headers(warnings: Sequence[str]) -> tuple[tuple[str, str], ...]:
+    """Upstream's budget is 4,096 characters in all. Beyond it, each is cut short and the last are dropped."""
+    texts = ["".join(filter(str.isprintable, text)) for text in warnings]
+    if sum(map(len, texts)) > 4096:
+        room, texts = 4096, [text[:256] for text in texts]
+        texts = [text for text in texts if (room := room - len(text)) + len(text) > 0]
+    return tuple(("Warning", f"299 - {quoted(text)}") for text in texts)
+
+
+async def recoded(answer: Answer, media_type: str) -> Answer:
+    """A JSON answer as YAML, or else indented."""
+    body = answer.body if isinstance(answer.body, bytes) else b"".join([chunk async for chunk in answer.body])
+    if media_type == YAML:
+        from kubeling.base import yaml
+
+        return Answer(yaml.dump(parse_json(body)).encode(), answer.code, YAML, answer.headers)
+    return Answer(msgspec.json.format(body), answer.code, answer.content_type, answer.headers)

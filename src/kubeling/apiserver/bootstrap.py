@@ -7,22 +7,43 @@ from importlib.resources import files
 
 from kubeling.api import catalog
 from kubeling.api.codec import from_json, parse_json
-from kubeling.api.core_v1 import Namespace, Service, ServicePort, ServiceSpec
-from kubeling.api.meta_v1 import ObjectMeta
-from kubeling.api.model import Map
+from kubeling.api.core_v1 import Namespace, NamespaceSpec, Service, ServicePort, ServiceSpec
+from kubeling.api.meta_v1 import Condition, ObjectMeta
+from kubeling.api.model import Map, replace
+from kubeling.api.networking_v1 import ServiceCIDR, ServiceCIDRSpec, ServiceCIDRStatus
 from kubeling.api.objects import Object, with_metadata
+from kubeling.api.scheduling_v1 import PriorityClass
+from kubeling.apiserver.allocation import claims
 from kubeling.apiserver.direct import DirectClient
 from kubeling.apiserver.pipeline import ApiServer
 from kubeling.base.streams import Stream
+from kubeling.rules.defaults import with_defaults
+from kubeling.rules.priorities import SYSTEM_PRIORITIES
 from kubeling.storage.store import Store
 
 NAMESPACES = ("kube-system", "kube-public", "kube-node-lease", "default")
 
+_SERVICE_RANGE = ServiceCIDR(metadata=ObjectMeta(name="kubernetes"), spec=ServiceCIDRSpec(cidrs=("10.96.0.0/16",)))
 _KUBERNETES = Service(
     metadata=ObjectMeta(
         name="kubernetes", namespace="default", labels=Map(component="apiserver", provider="kubernetes")
     ),
-    spec=ServiceSpec(cluster_ip="10.96.0.1", ports=(ServicePort(name="https", port=443, target_port=6443),)),
+    spec=ServiceSpec(
+        cluster_ip="10.96.0.1",
+        cluster_ips=("10.96.0.1",),
+        ip_families=("IPv4",),
+        ip_family_policy="SingleStack",
+        ports=(ServicePort(name="https", port=443, target_port=6443),),
+    ),
+)
+_SYSTEM_OBJECTS: tuple[Object, ...] = (
+    *(Namespace(metadata=ObjectMeta(name=name), spec=NamespaceSpec(finalizers=("kubernetes",))) for name in NAMESPACES),
+    *(
+        PriorityClass(metadata=ObjectMeta(name=name, generation=1), value=value, description=description)
+        for name, (value, description) in SYSTEM_PRIORITIES.items()
+    ),
+    _SERVICE_RANGE,
+    _KUBERNETES,
 )
 
 
@@ -34,25 +55,38 @@ def _policy() -> list[Object]:
 
 
 @lru_cache(4)
-def _stored_policy(now: datetime) -> list[tuple[str, Object]]:
+def _fixed_objects(now: datetime) -> list[tuple[str, Object]]:
+    ready = Condition(type="Ready", status="True", message="Services may use this range", last_transition_time=now)
+    objects = [
+        *_policy(),
+        *(
+            replace(_SERVICE_RANGE, status=ServiceCIDRStatus(conditions=(ready,)))
+            if obj == _SERVICE_RANGE
+            else with_defaults(obj)
+            for obj in _SYSTEM_OBJECTS
+        ),
+        *(claims.record(claim, _KUBERNETES) for claim in claims.needed_by(_KUBERNETES)),
+    ]
     uids = Stream("bootstrap")
     return [
         (
             catalog.BY_TYPE[type(obj)].name,
             with_metadata(obj, uid=uids.uid(), creation_timestamp=now, resource_version=str(i)),
         )
-        for i, obj in enumerate(_policy(), 1)
+        for i, obj in enumerate(objects, 1)
     ]
 
 
 def seed_store(store: Store, now: datetime) -> None:
     """Gives a store that has never been written the fixed objects, which all clusters of a process share."""
     if not store.revision:
-        store.seed(_stored_policy(now))
+        store.seed(_fixed_objects(now))
 
 
 async def ensure_system_objects(api: ApiServer) -> None:
+    """At every start: puts back what a cluster cannot do without."""
+    await claims.repair(api)
     client = DirectClient(api, "kube-apiserver")
-    for obj in (*(Namespace(metadata=ObjectMeta(name=name)) for name in NAMESPACES), _KUBERNETES):
+    for obj in _SYSTEM_OBJECTS:
         if not api.stored(type(obj)).get(obj.metadata.name, obj.metadata.namespace):
             await client.create(obj)

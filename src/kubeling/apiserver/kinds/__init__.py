@@ -4,8 +4,16 @@ from typing import Any
 
 from kubeling.api.builtin import RESOURCES
 from kubeling.apiserver.kind import Kind
-from kubeling.apiserver.kinds import apps, core, events, pods, rbac
+from kubeling.apiserver.kinds import apps, core, events, pods, rbac, services
 
-_RECORDS = {kind.resource.id: kind for group in (apps, core, events, pods, rbac) for kind in group.KINDS}
+_GROUPS = (
+    apps,
+    core,
+    events,
+    pods,
+    rbac,
+    services,
+)
+_RECORDS = {kind.resource.id: kind for group in _GROUPS for kind in group.KINDS}
 
 KINDS: tuple[Kind[Any], ...] = tuple(_RECORDS.get(resource.id) or Kind(resource) for resource in RESOURCES)

@@ -5,7 +5,7 @@ from typing import Any
 
 from kubeling.api import names
 from kubeling.api.catalog import resource_of
-from kubeling.api.core_v1 import Namespace, NamespaceSpec, NamespaceStatus, Node, Service, ServiceAccount
+from kubeling.api.core_v1 import Namespace, NamespaceSpec, NamespaceStatus, Node, ServiceAccount
 from kubeling.api.model import replace
 from kubeling.apiserver.kind import Kind, Strategy, Write
 
@@ -35,6 +35,5 @@ KINDS: tuple[Kind[Any], ...] = (
         fields={"spec.unschedulable": lambda node: str(node.spec.unschedulable).lower()},
         status_on_create=True,
     ),
-    Kind(resource_of(Service), check_name=names.dns_1035_label, create_on_update=True, returns_deleted=True),
     Kind(resource_of(ServiceAccount), returns_deleted=True),
 )

@@ -7,6 +7,7 @@ from kubeling.api.catalog import resource_of
 from kubeling.api.core_v1 import Binding, Pod, PodCondition, PodStatus
 from kubeling.api.model import replace
 from kubeling.apiserver.binding import bind
+from kubeling.apiserver.eviction import evict
 from kubeling.apiserver.kind import Kind, Strategy, Write
 from kubeling.rules.pods import has_ended, qos_class
 
@@ -39,7 +40,7 @@ KINDS: tuple[Kind[Any], ...] = (
     Kind(
         resource_of(Pod),
         Strategy(prepare=_prepare),
-        actions={("create", "binding"): bind},
+        actions={("create", "binding"): bind, ("create", "eviction"): evict},
         generation=("spec",),
         fields={
             "spec.nodeName": attrgetter("spec.node_name"),

@@ -4,13 +4,9 @@ from kubeling.api import core_v1 as core
 from kubeling.api.core_v1 import Service, ServiceSpec
 from kubeling.api.model import replace
 from kubeling.rules.defaults.engine import adjusts, defaults, updated
+from kubeling.rules.services import is_external
 
 _THREE_HOURS = core.SessionAffinityConfig(client_ip=core.ClientIPConfig(timeout_seconds=10800))
-
-
-def _external_policy(spec: ServiceSpec) -> str:
-    reachable = spec.type in ("LoadBalancer", "NodePort") or (spec.type == "ClusterIP" and spec.external_ips)
-    return "Cluster" if reachable else ""
 
 
 defaults(core.EndpointPort, core.ServicePort, protocol="TCP")
@@ -18,7 +14,7 @@ defaults(
     ServiceSpec,
     session_affinity="None",
     type="ClusterIP",
-    external_traffic_policy=_external_policy,
+    external_traffic_policy=lambda spec: "Cluster" if is_external(spec) else "",
     internal_traffic_policy=lambda spec: None if spec.type == "ExternalName" else "Cluster",
     allocate_load_balancer_node_ports=lambda spec: spec.type == "LoadBalancer" or None,
 )

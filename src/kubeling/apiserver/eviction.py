@@ -1,0 +1,119 @@
+"""Evicting a pod: a delete that its PodDisruptionBudget must allow."""
+
+from typing import TYPE_CHECKING, Any, cast
+
+from kubeling.api import errors
+from kubeling.api.conditions import find_condition, with_condition
+from kubeling.api.core_v1 import Pod, PodCondition
+from kubeling.api.meta_v1 import Condition, DeleteOptions, StatusCause, StatusDetails
+from kubeling.api.model import replace
+from kubeling.api.policy_v1 import Eviction, PodDisruptionBudget
+from kubeling.api.selectors import selector
+from kubeling.apiserver import deletion, writes
+from kubeling.apiserver.bodies import placed
+from kubeling.apiserver.kind import Write
+from kubeling.apiserver.served import Served
+from kubeling.client.request import Reply, Request
+from kubeling.rules.pods import has_ended, is_ready
+
+if TYPE_CHECKING:
+    from kubeling.apiserver.pipeline import ApiServer
+
+_MOST_DISRUPTED = 2000
+
+
+async def evict(api: "ApiServer", pods: Served[Any], request: Request) -> Reply:
+    asked = cast(Eviction, request.body)
+    if asked.metadata.name != request.name:
+        raise errors.BadRequest("name in URL does not match name in Eviction object")
+    write = Write("CREATE", request, placed(request, asked), None, api.clock.now())
+    await api.admission.mutate(write)
+    await api.admission.validate(write)
+    options = write.new.delete_options or DeleteOptions()
+    dry_run = request.dry_run or bool(options.dry_run)
+    pod: Pod = await pods.get(request.name, request.namespace)
+    deletion.check_preconditions(pods, pod.metadata, options)
+    if budget := _budget_to_charge(api, pod):
+        charged = _charged(budget, write)
+        if not dry_run:
+            await api.registry.of(PodDisruptionBudget).commit(budget, charged)
+    if not (dry_run or pod.metadata.deletion_timestamp):
+        pod = await pods.commit(pod, _marked(pod, write))
+        if options.preconditions and options.preconditions.resource_version:
+            options = replace(options, preconditions=replace(options.preconditions, resource_version=None))
+    await api.perform(pods, replace(request, verb="delete", subresource="", body=None, delete=options, dry_run=dry_run))
+    return writes.CREATED
+
+
+def _budget_to_charge(api: "ApiServer", pod: Pod) -> PodDisruptionBudget | None:
+    meta = pod.metadata
+    if has_ended(pod) or pod.status.phase == "Pending" or meta.deletion_timestamp:
+        return None
+    nearby = api.stored(PodDisruptionBudget).values(meta.namespace)
+    covering = (each for each in nearby if selector(each.spec.selector).matches(meta.labels))
+    budget = next(covering, None)
+    if next(covering, None):
+        raise errors.ApiError(
+            "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support."
+        )
+    if budget and not is_ready(pod):
+        has_enough = budget.status.current_healthy >= budget.status.desired_healthy > 0
+        if has_enough or budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow":
+            return None
+    return budget
+
+
+def _charged(budget: PodDisruptionBudget, write: Write[Eviction]) -> PodDisruptionBudget:
+    """With one disruption fewer to give. Raises ApiError if it has none."""
+    name, status = budget.metadata.name, budget.status
+    if status.observed_generation < budget.metadata.generation:
+        raise _violation(f"The disruption budget {name} is still being processed by the server.", retry_after=10)
+    if len(status.disrupted_pods) > _MOST_DISRUPTED:
+        why = "DisruptedPods map too big - too many evictions not confirmed by PDB controller"
+        details = StatusDetails(name=name, group="policy", kind="poddisruptionbudget")
+        raise errors.Forbidden(f'poddisruptionbudget.policy "{name}" is forbidden: {why}', details)
+    if status.disruptions_allowed <= 0:
+        raise _violation(f"The disruption budget {name} {_shortfall(budget)}")
+    status = replace(
+        status,
+        disruptions_allowed=status.disruptions_allowed - 1,
+        disrupted_pods=status.disrupted_pods | {write.request.name: write.now},
+    )
+    if not status.disruptions_allowed:
+        spent = Condition(
+            type="DisruptionAllowed",
+            status="False",
+            reason="InsufficientPods",
+            observed_generation=status.observed_generation,
+            last_transition_time=write.now,
+        )
+        status = replace(status, conditions=with_condition(status.conditions, spent))
+    return replace(budget, status=status)
+
+
+def _shortfall(budget: PodDisruptionBudget) -> str:
+    status = budget.status
+    condition = find_condition(status.conditions, "DisruptionAllowed")
+    if condition and condition.status == "False" and condition.reason == "SyncFailed" and condition.message:
+        return f"does not allow evicting pods currently because it failed sync: {condition.message}"
+    if status.current_healthy <= status.desired_healthy:
+        return f"needs {status.desired_healthy} healthy pods and has {status.current_healthy} currently"
+    return "does not allow evicting pods currently"
+
+
+def _violation(cause: str, retry_after: int = 0) -> errors.TooManyRequests:
+    details = StatusDetails(
+        causes=(StatusCause(reason="DisruptionBudget", message=cause),), retry_after_seconds=retry_after
+    )
+    return errors.TooManyRequests("Cannot evict pod as it would violate the pod's disruption budget.", details)
+
+
+def _marked(pod: Pod, write: Write[Eviction]) -> Pod:
+    condition = PodCondition(
+        type="DisruptionTarget",
+        status="True",
+        reason="EvictionByEvictionAPI",
+        message="Eviction API: evicting",
+        last_transition_time=write.now,
+    )
+    return replace(pod, status=replace(pod.status, conditions=with_condition(pod.status.conditions, condition)))

@@ -1,0 +1,99 @@
+"""Checks of IP addresses and CIDRs, and warnings about the odd spellings that the older fields still take."""
+
+import ipaddress
+from collections.abc import Iterator
+
+from kubeling.api import field_errors as error
+from kubeling.rules.validation import values as v
+from kubeling.rules.validation.engine import Errors
+
+Network = ipaddress.IPv4Network | ipaddress.IPv6Network
+
+_DOOMED = "will be considered invalid in a future Kubernetes release"
+_LINK_LOCAL_MULTICAST = ipaddress.ip_network("224.0.0.0/24")
+
+
+def parse_cidr(text: str) -> Network | None:
+    """As leniently as `parse_ip`. Bits beyond the prefix are dropped."""
+    host, _, length = text.partition("/")
+    if (address := v.parse_ip(host)) is None or not (length.isascii() and length.isdigit() and len(length) < 20):
+        return None
+    bits = int(length) - (96 if address.version == 4 and ":" in host else 0)
+    return ipaddress.ip_network((address, bits), strict=False) if 0 <= bits <= address.max_prefixlen else None
+
+
+cidr = v.holds(parse_cidr, "must be a valid CIDR value, (e.g. 10.9.8.0/24 or 2001:db8::/64)")
+not_ip = v.holds(lambda text: not v.parse_ip(text), "must be a DNS name, not an IP address")
+
+
+def family(text: str) -> str:
+    """IPv4 or IPv6. Empty for what is no address."""
+    return f"IPv{address.version}" if (address := v.parse_ip(text)) else ""
+
+
+def _ambiguity(text: str) -> str:
+    address = v.parse_ip(text)
+    if address is None or address.version == 6 or str(address) == text:
+        return ""
+    return "must not be an IPv4-mapped IPv6 address" if ":" in text else "must not have leading 0s"
+
+
+def strict_ip(path: str, text: str) -> Errors:
+    if (address := v.parse_ip(text)) is None:
+        return v.ip_address(path, text)
+    complaint = _ambiguity(text) or f'must be in canonical form ("{address}")'
+    return () if str(address) == text else (error.invalid(path, text, complaint),)
+
+
+def strict_cidr(path: str, text: str, *, host_bits: bool = False) -> Errors:
+    """With `host_bits`, an interface's address and the length of its prefix."""
+    if (network := parse_cidr(text)) is None:
+        yield from cidr(path, text)
+        return
+    host = text.partition("/")[0]
+    canonical = f"{v.parse_ip(host)}/{network.prefixlen}"
+    if _ambiguity(host):
+        padded = "must not have leading 0s in IP or prefix length"
+        yield error.invalid(path, text, "must not have an IPv4-mapped IPv6 address" if ":" in host else padded)
+    elif not host_bits and v.parse_ip(host) != network.network_address:
+        yield error.invalid(path, text, "must not have bits set beyond the prefix length")
+    elif text != canonical:
+        yield error.invalid(path, text, f'must be in canonical form ("{canonical}")')
+
+
+def routable(path: str, text: str) -> Errors:
+    """An address that means the same on every node."""
+    if (ip := v.parse_ip(text)) is None:
+        yield from v.ip_address(path, text)
+    elif ip.is_unspecified:
+        yield error.invalid(path, text, f"may not be unspecified ({text})")
+    elif ip.is_loopback:
+        yield error.invalid(path, text, "may not be in the loopback range (127.0.0.0/8, ::1/128)")
+    elif ip.is_link_local:
+        yield error.invalid(path, text, "may not be in the link-local range (169.254.0.0/16, fe80::/10)")
+    elif ip in _LINK_LOCAL_MULTICAST or (ip.version == 6 and ip.is_multicast and ip.packed[1] & 15 == 2):
+        yield error.invalid(path, text, "may not be in the link-local multicast range (224.0.0.0/24, ff02::/10)")
+
+
+def ip_warnings(path: str, text: str) -> Iterator[str]:
+    if (address := v.parse_ip(text)) is None or str(address) == text:
+        return
+    if address.version == 4:
+        yield f'{path}: non-standard IP address "{text}" {_DOOMED}: use "{address}"'
+    else:
+        yield f'{path}: IPv6 address "{text}" should be in RFC 5952 canonical format ("{address}")'
+
+
+def cidr_warnings(path: str, text: str) -> Iterator[str]:
+    if (network := parse_cidr(text)) is None or str(network) == text:
+        return
+    host, _, length = text.partition("/")
+    address = v.parse_ip(host)
+    ambiguous = address != network.network_address
+    if ambiguous:
+        either = f'"{network}" or "{address}/{network.max_prefixlen}"'
+        yield f'{path}: CIDR value "{text}" is ambiguous in this context (should be {either}?)'
+    if _ambiguity(host) or length != str(network.prefixlen):
+        yield f'{path}: non-standard CIDR value "{text}" {_DOOMED}: use "{network}"'
+    elif not ambiguous:
+        yield f'{path}: IPv6 CIDR value "{text}" should be in RFC 5952 canonical format ("{network}")'

@@ -46,7 +46,7 @@ def parse_quantity(value: Any) -> str:
     return canonical(value.strip() if isinstance(value, str) else "0" if value is None else repr(value))
 
 
-def _json_name(value: object) -> str:
+def json_name(value: object) -> str:
     return "object" if isinstance(value, dict) else _JSON_NAMES.get(type(value), type(value).__name__)
 
 
@@ -68,7 +68,7 @@ class Conformer:
     def conform(self, value: Any, shape: Shape, path: str = "", owner: str = "") -> Any:
         if shape.form == "json":
             return value
-        found = _json_name(value)
+        found = json_name(value)
         if shape.form == "union":
             shape = next((choice for choice in shape.members if _ACCEPTS[choice.form] == found), shape.item)
         if value is None:

@@ -3,13 +3,12 @@
 from typing import Any, Literal
 
 from kubeling.api.codec import encode, to_json
+from kubeling.api.conform import json_name
 from kubeling.api.errors import BadRequest, Invalid, RequestEntityTooLarge
 from kubeling.api.meta_v1 import StatusDetails
 from kubeling.rules.merge_schema import MergeSchema
 from kubeling.rules.strategic_merge import strategic_merge
 
-MAX_OPERATIONS = 10_000
-MAX_COPIED_BYTES = 3 * 1024 * 1024
 
 
 def patched(document: Any, patch: Any, patch_type: Literal["merge", "strategic", "json"], schema: MergeSchema) -> Any:
@@ -17,9 +16,12 @@ def patched(document: Any, patch: Any, patch_type: Literal["merge", "strategic",
     try:
         patch = to_json(patch)
         if patch_type == "json":
-            return _json_patch(document, patch)
+            from kubeling.rules.json_patch import json_patch
+
+            return json_patch(document, patch)
         if not isinstance(patch, dict):
-            raise BadRequest("error decoding patch: the patch must be a JSON object")
+            problem = f"json: cannot unmarshal {json_name(patch)} into Go value of type map[string]interface {{}}"
+            raise BadRequest(f"error decoding patch: {problem}" if patch_type == "merge" else problem)
         return merge_patch(document, patch) if patch_type == "merge" else strategic_merge(document, patch, schema)
     except RecursionError:
         raise BadRequest("the patch is nested too deeply") from None
@@ -45,27 +47,3 @@ def merge_patch(document: Any, patch: Any) -> Any:
         else:
             merged[key] = merge_patch(merged.get(key), value)
     return merged
-
-
-def _json_patch(document: Any, operations: Any) -> Any:
-    import jsonpatch
-    import jsonpointer
-
-    if not isinstance(operations, list) or not all(isinstance(operation, dict) for operation in operations):
-        raise BadRequest("error decoding patch: a JSON patch must be a list of objects")
-    if len(operations) > MAX_OPERATIONS:
-        raise RequestEntityTooLarge(
-            f"Request entity too large: The allowed maximum operations in a JSON patch is {MAX_OPERATIONS}, "
-            f"got {len(operations)}"
-        )
-    copied = 0
-    try:
-        for operation in operations:
-            if operation.get("op") == "copy":
-                copied += len(encode(jsonpointer.resolve_pointer(document, operation["from"])))
-                if copied > MAX_COPIED_BYTES:
-                    raise ValueError("too much is copied")
-            document = jsonpatch.apply_patch(document, [operation], in_place=True)
-    except (jsonpatch.JsonPatchException, jsonpointer.JsonPointerException, LookupError, TypeError, ValueError):
-        raise Invalid("the server rejected our request due to an error in our request", StatusDetails()) from None
-    return document

@@ -45,7 +45,7 @@ def apply(
             _refuse_conflicts(owners, applier, minus(written, last_applied.inherited(before, schema, manager)))
         owners.release(union(written, removed), applier)
         owners.assign(applier, minus(fields, UNOWNED), config["apiVersion"], now if after != before else None)
-        result = last_applied.refreshed(_typed(after, cls), config, manager)
+        result = last_applied.refreshed(_typed(after, cls, config), config, manager)
     except RecursionError:
         raise BadRequest("the applied configuration is nested too deeply") from None
     return with_metadata(result, managed_fields=owners.entries())
@@ -61,9 +61,7 @@ def _describe(config: dict[str, Any]) -> str:
     return f"{metadata.get('namespace', '')}/{metadata.get('name', '')}; {_kind_of(config)}"
 
 
-def _check(config: Any, target: Object, schema: MergeSchema) -> None:
-    if not isinstance(config, dict):
-        raise BadRequest("error decoding YAML: the applied configuration must be an object")
+def _check(config: dict[str, Any], target: Object, schema: MergeSchema) -> None:
     sent = config.get("apiVersion"), config.get("kind")
     if not all(sent) or (target.kind and sent != (target.api_version, target.kind)):
         raise BadRequest(f"invalid object type: {_kind_of(config)}")
@@ -86,12 +84,12 @@ def _merge(
     return document, fields
 
 
-def _typed(document: Any, cls: type[T]) -> T:
+def _typed(document: Any, cls: type[T], config: dict[str, Any]) -> T:
     try:
         return from_json(document, cls)
     except DecodeError as error:
         raise ApiError(
-            f"failed to convert new object ({_describe(document)}) to proper version: "
+            f"failed to convert new object ({_describe(config)}) to proper version: "
             f"unable to convert unstructured object to {_kind_of(document)}: {error}"
         ) from None
 

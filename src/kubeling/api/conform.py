@@ -18,6 +18,7 @@ _JSON_NAMES = {
     bool: "bool",
     int: "number",
     float: "number",
+    type(None): "null",
 }
 _ACCEPTS = {"struct": "object", "map": "object", "fields": "object", "list": "array", "boolean": "bool"}
 _ACCEPTS |= dict.fromkeys(["string", "bytes", "time", "microtime"], "string")

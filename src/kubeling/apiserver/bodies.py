@@ -84,10 +84,9 @@ def _applied(request: Request, target: Target[T], old: T | None, now: datetime) 
     if not isinstance(request.patch, dict):
         raise errors.BadRequest("error decoding YAML: an applied configuration must be an object")
     manager, subresource, force = request.manager, request.subresource, bool(request.force)
-    merged = ownership.apply(
+    return ownership.apply(
         old, request.patch, target.type, target.schema, manager, subresource, now, target.ignored, force
     )
-    return cast(T, merged)
 
 
 def _patched(request: Request, target: Target[T], old: T | None, unknown: list[str]) -> T:
@@ -107,4 +106,6 @@ def _patched(request: Request, target: Target[T], old: T | None, unknown: list[s
         raise errors.BadRequest(
             f"a patch may not turn a {old.api_version} {old.kind} into a {new.api_version} {new.kind}"
         )
+    if not new.metadata.managed_fields and (document.get("metadata") or {}).get("managedFields") == []:
+        return with_metadata(new, managed_fields=ownership.RESET)
     return new

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 class Scaling(NamedTuple, Generic[T]):
     read: Callable[[T], tuple[int, ScaleStatus]]
     write: Callable[[T, int], T]
+    replicas_path: str = "spec.replicas"
 
     def actions(self) -> dict[tuple[str, str], Action]:
         return {("get", "scale"): self._get, ("update", "scale"): self._set, ("patch", "scale"): self._set}
@@ -44,7 +45,8 @@ class Scaling(NamedTuple, Generic[T]):
 
     async def _set(self, api: "ApiServer", served: Served[T], request: Request) -> Reply:
         old, now = await served.get(request.name, request.namespace), api.clock.now()
-        view = self._view(old)
+        entries = old.metadata.managed_fields
+        view = with_metadata(self._view(old), managed_fields=ownership.scale_entries(entries, self.replicas_path))
         asked = requested(request, Target(Scale, schema_of(Scale), lambda scale: scale), view, now)
         scaling = Write("UPDATE", request, asked, view, now)
         await api.admission.mutate(scaling)
@@ -57,7 +59,7 @@ class Scaling(NamedTuple, Generic[T]):
         )
 
         new = self.write(old, replicas)
-        owners = ownership.track(old, new, served.schema, request.manager, "scale", now, served.ignored)
+        owners = ownership.scaled_entries(entries, self.replicas_path, asked.metadata.managed_fields, old.api_version)
         write = Write("UPDATE", request, with_metadata(new, managed_fields=owners), old, now)
         writes.prepare_update(served, served.kind.strategy, write, old)
         writes.check(served, served.kind.strategy, write)

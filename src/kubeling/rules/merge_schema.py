@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cache, cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, lru_cache, reduce
 from typing import TYPE_CHECKING, Any, Literal
 
 from kubeling.api.model import Merge, Struct
@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from kubeling.api.apiextensions_v1 import JSONSchemaProps
 
 Form = Literal["string", "numeric", "boolean", "scalar", "list", "map", "any"]
+
+ABSENT: Any = object()
+"""Stands for a member that is not there, as None stands for null."""
 
 
 @dataclass(eq=False)
@@ -38,6 +41,17 @@ class MergeSchema:
         known = fields_of(self.struct) if self.struct else {}
         return {wire: _of_shape(each.shape, each.merge) for wire, each in known.items()}
 
+    @cached_property
+    def columns(self) -> list[tuple[str, MergeSchema]]:
+        """A struct's fields in the order of `astuple`, under their names in managedFields."""
+        return [(f"f:{wire}", node) for wire, node in self.fields.items()]
+
+    @cached_property
+    def omitted(self) -> tuple[Any, ...]:
+        """For each column, the value at which it is left out of JSON."""
+        known = fields_of(self.struct).values() if self.struct else ()
+        return tuple(ABSENT if each.always else each.zero for each in known)
+
     def member(self, name: str) -> MergeSchema:
         return self.fields.get(name) or self.item or DEDUCED
 
@@ -48,6 +62,11 @@ class MergeSchema:
 
 DEDUCED = MergeSchema("any", granular=True)
 """What has no schema: its maps merge by key and its lists are replaced."""
+UNOWNED = MergeSchema("any")
+"""A field that ownership passes over."""
+
+_IDENTITY = ("name", "namespace", "uid", "selfLink", "creationTimestamp", "generation", "resourceVersion")
+_NEVER_OWNED = ("apiVersion", "kind", "metadata.managedFields", *(f"metadata.{name}" for name in _IDENTITY))
 
 _LEAVES: dict[str, MergeSchema] = {
     **dict.fromkeys(["string", "bytes"], MergeSchema("string")),
@@ -80,6 +99,23 @@ def _of_shape(shape: Shape, merge: Merge) -> MergeSchema:
         case "union" if shape.item.form == "struct":
             return DEDUCED
     return _LEAVES[shape.form]
+
+
+@lru_cache(1024)
+def ownable(schema: MergeSchema, ignored: tuple[str, ...]) -> MergeSchema:
+    """The schema with UNOWNED in the place of the object's identity and of each ignored, dotted path."""
+    return reduce(_disowned, _NEVER_OWNED + ignored, schema)
+
+
+def _disowned(node: MergeSchema, path: str) -> MergeSchema:
+    if node is UNOWNED or not path:
+        return UNOWNED
+    name, _, rest = path.partition(".")
+    if node.struct and name not in node.fields:
+        return node
+    copy = replace(node)
+    copy.fields = node.fields | {name: _disowned(node.member(name), rest)}
+    return copy
 
 
 def schema_from_openapi(props: JSONSchemaProps) -> MergeSchema:

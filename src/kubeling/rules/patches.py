@@ -2,13 +2,11 @@
 
 from typing import Any, Literal
 
-from kubeling.api.codec import encode, to_json
+from kubeling.api.codec import to_json
 from kubeling.api.conform import json_name
-from kubeling.api.errors import BadRequest, Invalid, RequestEntityTooLarge
-from kubeling.api.meta_v1 import StatusDetails
+from kubeling.api.errors import BadRequest
 from kubeling.rules.merge_schema import MergeSchema
 from kubeling.rules.strategic_merge import strategic_merge
-
 
 
 def patched(document: Any, patch: Any, patch_type: Literal["merge", "strategic", "json"], schema: MergeSchema) -> Any:

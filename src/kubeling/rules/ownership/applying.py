@@ -9,11 +9,11 @@ from kubeling.api.errors import ApiError, BadRequest, Conflict
 from kubeling.api.field_errors import quoted
 from kubeling.api.meta_v1 import StatusCause, StatusDetails
 from kubeling.api.objects import Object, with_metadata
-from kubeling.rules.merge_schema import MergeSchema
+from kubeling.rules.merge_schema import MergeSchema, ownable
 from kubeling.rules.ownership import configs, last_applied
 from kubeling.rules.ownership.comparing import compare
-from kubeling.rules.ownership.field_sets import LEAF, Tree, intersection, minus, paths_in, union, without_subtrees
-from kubeling.rules.ownership.managers import UNOWNED, Manager, Owners
+from kubeling.rules.ownership.field_sets import LEAF, Tree, intersection, minus, paths_in, tree_at, union
+from kubeling.rules.ownership.managers import Manager, Owners
 from kubeling.rules.ownership.tracking import track
 
 T = TypeVar("T", bound=Object)
@@ -39,12 +39,13 @@ def apply(
             entries = track(None, live, schema, "before-first-apply", subresource, now, ignored)
         before = to_json(with_metadata(live, managed_fields=()) if live else cls())
         applier, owners = Manager(manager, "Apply", "", subresource), Owners(entries)
-        after, fields = _merge(before, config, schema, owners, applier, ignored)
-        written, removed = (without_subtrees(part, ignored) for part in compare(before, after, schema))
+        fields = configs.fields_in(config, ownable(schema, ignored))
+        after = _pruned(configs.merged(before, config, schema), schema, owners, applier, fields)
+        written, removed = compare(before, after, ownable(schema, ignored))
         if not force:
             _refuse_conflicts(owners, applier, minus(written, last_applied.inherited(before, schema, manager)))
         owners.release(union(written, removed), applier)
-        owners.assign(applier, minus(fields, UNOWNED), config["apiVersion"], now if after != before else None)
+        owners.assign(applier, fields, config["apiVersion"], now if after != before else None)
         result = last_applied.refreshed(_typed(after, cls, config), config, manager)
     except RecursionError:
         raise BadRequest("the applied configuration is nested too deeply") from None
@@ -72,16 +73,13 @@ def _check(config: dict[str, Any], target: Object, schema: MergeSchema) -> None:
         raise ApiError(f"failed to create typed patch object ({_describe(config)}): {listed}")
 
 
-def _merge(
-    live: Any, config: Any, schema: MergeSchema, owners: Owners, applier: Manager, ignored: tuple[str, ...]
-) -> tuple[Any, Tree | None]:
-    """The new document, and the fields that the applier owns in it."""
-    fields = without_subtrees(configs.fields_in(config, schema), ignored)
-    document = configs.merged(live, config, schema)
-    if dropped := minus(owners.fields(applier), fields):
-        owned = reduce(union, (theirs for manager, theirs in owners if manager != applier), fields)
-        document = configs.pruned(document, schema, dropped, owned or LEAF)
-    return document, fields
+def _pruned(document: Any, schema: MergeSchema, owners: Owners, applier: Manager, fields: Tree | None) -> Any:
+    """Without what the applier has dropped, now that it owns `fields`, unless another owns it too."""
+    if not (dropped := minus(owners.fields(applier), fields)):
+        return document
+    others = (theirs for manager, theirs in owners if manager != applier)
+    owned = reduce(union, others, union(fields, tree_at("metadata.name")))
+    return configs.pruned(document, schema, dropped, owned or LEAF)
 
 
 def _typed(document: Any, cls: type[T], config: dict[str, Any]) -> T:

@@ -1,21 +1,22 @@
 """Which fields differ between two values. Structs, frozen JSON and plain JSON all go through the one walk."""
 
-from collections.abc import Iterable
-from functools import cache, lru_cache
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import compress, count
+from operator import is_not
 from typing import Any
 
 from msgspec.structs import astuple
 
-from kubeling.api.model import Struct
+from kubeling.api.model import EMPTY, Struct
 from kubeling.api.objects import CustomObject, Object
 from kubeling.api.schema import fields_of
-from kubeling.rules.merge_schema import MergeSchema
+from kubeling.rules.merge_schema import ABSENT, UNOWNED, MergeSchema
 from kubeling.rules.ownership.field_sets import LEAF, Tree, step_to, union, with_self
 
 Changes = tuple[Tree | None, Tree | None]
 """The fields that were added or modified, and those that were removed."""
 
-ABSENT: Any = object()
 _SAME: Changes = None, None
 _WRITTEN: Changes = LEAF, None
 _REMOVED: Changes = None, LEAF
@@ -35,7 +36,7 @@ def _members(obj: CustomObject) -> dict[str, Any]:
 def compare(old: Any, new: Any, node: MergeSchema) -> Changes:
     """Of two values that differ. Either may be ABSENT."""
     if not node.granular:
-        return _REMOVED if new is ABSENT else _WRITTEN
+        return _SAME if node is UNOWNED else _REMOVED if new is ABSENT else _WRITTEN
     if node.form == "list":
         walk = _compare_frozen_lists if isinstance(old, tuple) or isinstance(new, tuple) else _compare_lists
         written, removed = walk(old, new, node)
@@ -54,30 +55,16 @@ def compare(old: Any, new: Any, node: MergeSchema) -> Changes:
     return (LEAF if not old and not new else written), removed
 
 
-@cache
-def _columns(node: MergeSchema, cls: type[Struct]) -> list[tuple[str, MergeSchema, Any]]:
-    """For each field: its step, its schema, and the value at which it is left out of JSON."""
-    return [
-        (f"f:{wire}", node.member(wire), ABSENT if field.always else field.zero)
-        for wire, field in fields_of(cls).items()
-    ]
-
-
-@cache
-def _omitted(node: MergeSchema, cls: type[Struct]) -> tuple[Any, ...]:
-    return tuple(column[2] for column in _columns(node, cls))
-
-
 def _compare_structs(old: Any, new: Any, node: MergeSchema) -> Changes:
-    cls: type = type(old if new is ABSENT else new)
-    before = _omitted(node, cls) if old is ABSENT else astuple(old)
-    after = _omitted(node, cls) if new is ABSENT else astuple(new)
+    before = node.omitted if old is ABSENT else astuple(old)
+    after = node.omitted if new is ABSENT else astuple(new)
     written: Tree = {}
     removed: Tree = {}
-    for was, now, column in zip(before, after, _columns(node, cls), strict=True):
-        if was is now or was == now:
+    for index in compress(count(), map(is_not, before, after)):
+        step, child = node.columns[index]
+        if child is UNOWNED or (was := before[index]) == (now := after[index]):
             continue
-        step, child, omitted = column
+        omitted = node.omitted[index]
         if not child.granular:
             (removed if now == omitted else written)[step] = LEAF
             continue
@@ -89,34 +76,52 @@ def _compare_structs(old: Any, new: Any, node: MergeSchema) -> Changes:
     return written or None, removed or None
 
 
+def sets_a_leaf(old: Struct, new: Struct, node: MergeSchema) -> bool:
+    """A quick proof that comparing the two would find something written."""
+    for was, now, omitted, (_, child) in zip(astuple(old), astuple(new), node.omitted, node.columns, strict=True):
+        if not child.granular and child is not UNOWNED and was != now != omitted:
+            return True
+    return False
+
+
 def _compare_maps(old: Any, new: Any, node: MergeSchema) -> Changes:
-    before, after = (value if isinstance(value, dict) else {} for value in (old, new))
-    pairs = ((name, before.get(name, ABSENT), after.get(name, ABSENT)) for name in {**before, **after})
-    return _gathered((f"f:{name}", compare(was, now, node.member(name))) for name, was, now in pairs if was != now)
+    before = old if isinstance(old, dict) else EMPTY
+    after = new if isinstance(new, dict) else EMPTY
+    changes = {
+        f"f:{name}": compare(was, now, node.member(name))
+        for name in {**before, **after}
+        if (was := before.get(name, ABSENT)) != (now := after.get(name, ABSENT))
+    }
+    return _gathered(changes)
 
 
 def _compare_lists(old: Any, new: Any, node: MergeSchema) -> Changes:
     before, after = items_by_step(old, node), items_by_step(new, node)
-    pairs = ((step, before.get(step, []), after.get(step, [])) for step in before | after)
-    return _gathered((step, _compare_items(was, now, node.element)) for step, was, now in pairs if was != now)
+    changes = {
+        step: _compare_items(was, now, node.element)
+        for step in before | after
+        if (was := before.get(step, ())) != (now := after.get(step, ()))
+    }
+    return _gathered(changes)
 
 
 _compare_frozen_lists = lru_cache(512)(_compare_lists)
 
 
-def _compare_items(old: list[Any], new: list[Any], node: MergeSchema) -> Changes:
+def _compare_items(old: Sequence[Any], new: Sequence[Any], node: MergeSchema) -> Changes:
     """Items that share a key are owned together, as one field."""
-    was, now = (items[0] if len(items) == 1 else ABSENT for items in (old, new))
+    was = old[0] if len(old) == 1 else ABSENT
+    now = new[0] if len(new) == 1 else ABSENT
     written, removed = _SAME if was is now else compare(was, now, node)
     if len(new) > 1:
         return union(written, LEAF), removed
     return written, union(removed, LEAF) if len(old) > 1 else removed
 
 
-def _gathered(children: Iterable[tuple[str, Changes]]) -> Changes:
+def _gathered(children: dict[str, Changes]) -> Changes:
     written: Tree = {}
     removed: Tree = {}
-    for step, (below, gone) in children:
+    for step, (below, gone) in children.items():
         if below is not None:
             written[step] = below
         if gone is not None:
@@ -141,8 +146,7 @@ def key_of_item(item: Any, node: MergeSchema) -> dict[str, Any]:
     if isinstance(item, Struct):
         fields = fields_of(type(item))
         for wire in node.keys:
-            field = fields[wire]
-            if (value := getattr(item, field.name)) != field.zero or field.always:
+            if (value := getattr(item, fields[wire].name)) != fields[wire].zero:
                 key[wire] = value
     elif isinstance(item, dict):
         key.update((name, item[name]) for name in node.keys if name in item)

@@ -6,7 +6,7 @@ from typing import Any
 
 from kubeling.api.field_errors import quoted
 from kubeling.rules.go_format import go_value
-from kubeling.rules.merge_schema import MergeSchema
+from kubeling.rules.merge_schema import UNOWNED, MergeSchema
 from kubeling.rules.ownership.comparing import items_by_step, key_of_item, step_of
 from kubeling.rules.ownership.field_sets import LEAF, Tree, is_member, shown, with_self
 
@@ -83,7 +83,9 @@ def fields_in(value: Any, node: MergeSchema) -> Tree | None:
         return {step: with_self(fields_in(same[0], node.element)) for step, same in items.items()} or None
     tree = {}
     for name, member in (value or {}).items():
-        below = fields_in(member, node.member(name))
+        if (child := node.member(name)) is UNOWNED:
+            continue
+        below = fields_in(member, child)
         if member is None or member == {} or name not in node.fields:
             below = with_self(below)
         if below is not None:

@@ -5,7 +5,7 @@ Trees share their subtrees and are never changed. None is the empty set.
 """
 
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import msgspec
@@ -20,29 +20,38 @@ _SELF: Tree = {".": LEAF}
 
 
 class OwnedFields(FieldsV1):
-    """A tree whose JSON is worked out when it is asked for."""
+    """Encoding a tree is quick, so its JSON is kept only if given, as it is for a set that many objects share."""
 
-    __slots__ = ("tree",)
+    __slots__ = ("_tree",)
 
-    def __init__(self, tree: Tree) -> None:
-        self.tree, self._json = tree, b""
+    def __init__(self, tree: Tree, json: bytes = b"") -> None:
+        self._tree, self._json = tree, json
+
+    @property
+    def tree(self) -> Tree:
+        return self._tree
 
     @property
     def json(self) -> bytes:
-        self._json = self._json or encode(self.tree)
-        return self._json
+        return self._json or encode(self.tree)
 
 
 def tree_of(fields: FieldsV1 | None) -> Tree | None:
-    """Raises ValueError if a client wrote something that is no set of fields."""
     if isinstance(fields, OwnedFields):
         return fields.tree
-    return _parse(fields.json) if fields else None
+    return (_parse(fields.json) or None) if fields else None
+
+
+def is_well_formed(fields: FieldsV1 | None) -> bool:
+    return fields is None or isinstance(fields, OwnedFields) or _parse(fields.json) is not None
 
 
 @lru_cache(512)
 def _parse(json: bytes) -> Tree | None:
-    return _normalised(msgspec.json.decode(json)) or None
+    try:
+        return _normalised(msgspec.json.decode(json))
+    except (ValueError, RecursionError):
+        return None
 
 
 def _normalised(raw: Any) -> Tree:
@@ -76,12 +85,14 @@ def with_self(tree: Tree | None) -> Tree:
 
 
 def union(first: Tree | None, second: Tree | None) -> Tree | None:
-    if first is None or second is None or first == second:
-        return second if first is None else first
+    if first is None:
+        return second
+    if second is None or first == second:
+        return first
     result = dict(first or _SELF)
     for step, below in (second or _SELF).items():
         result[step] = union(result.get(step), below) or LEAF
-    return result
+    return first if result == first else result
 
 
 def minus(tree: Tree | None, unwanted: Tree | None) -> Tree | None:
@@ -105,26 +116,10 @@ def intersection(first: Tree | None, second: Tree | None) -> Tree | None:
     return minus(first, minus(first, second))
 
 
-def without_subtrees(tree: Tree | None, paths: tuple[str, ...]) -> Tree | None:
-    """Drops dotted paths such as `metadata.labels`, with all that is under them."""
-    for steps in _steps_of(paths):
-        tree = tree and _without(tree, steps)
-    return tree
-
-
-@cache
-def _steps_of(paths: tuple[str, ...]) -> list[list[str]]:
-    return [[f"f:{name}" for name in path.split(".")] for path in paths]
-
-
-def _without(tree: Tree, steps: list[str]) -> Tree | None:
-    if steps[0] not in tree:
-        return tree
-    result = dict(tree)
-    below = result.pop(steps[0])
-    if len(steps) > 1 and (left := _without(below, steps[1:])) is not None:
-        result[steps[0]] = left
-    return _closed(result)
+def tree_at(path: str) -> Tree:
+    """The set that holds one dotted path."""
+    name, _, rest = path.partition(".")
+    return {f"f:{name}": tree_at(rest) if rest else LEAF}
 
 
 def paths_in(tree: Tree, prefix: str = "") -> Iterator[str]:

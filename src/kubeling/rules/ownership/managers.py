@@ -1,23 +1,17 @@
 """The entries of managedFields as a table of owners: reading, changing, capping and ordering them."""
 
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from kubeling.api.meta_v1 import ManagedFieldsEntry
-from kubeling.api.model import replace
-from kubeling.rules.ownership.field_sets import LEAF, OwnedFields, Tree, minus, tree_of, union
+from kubeling.api.model import FieldsV1, replace
+from kubeling.rules.ownership.field_sets import OwnedFields, Tree, is_well_formed, minus, tree_of, union
 
 Entries = tuple[ManagedFieldsEntry, ...]
 
 MAX_UPDATERS = 10
-_IDENTITY = ("name", "namespace", "creationTimestamp", "selfLink", "uid", "generation", "resourceVersion")
-UNOWNED: Tree = {
-    "f:apiVersion": LEAF,
-    "f:kind": LEAF,
-    "f:metadata": {".": LEAF, "f:managedFields": LEAF} | {f"f:{name}": LEAF for name in _IDENTITY},
-}
-"""The fields that no manager ever owns."""
+_NEVER = datetime.fromtimestamp(0, UTC)
 
 
 class Manager(NamedTuple):
@@ -34,13 +28,21 @@ def manager_of(entry: ManagedFieldsEntry) -> Manager:
     return Manager(entry.manager, entry.operation, api_version, entry.subresource)
 
 
-def are_readable(entries: Entries) -> bool:
-    try:
-        for entry in entries:
-            tree_of(entry.fields_v1)
-    except (ValueError, RecursionError):
-        return False
-    return all(e.operation in ("Apply", "Update") and e.api_version and e.fields_type == "FieldsV1" for e in entries)
+def entry_for(manager: Manager, fields: FieldsV1, api_version: str, time: datetime | None) -> ManagedFieldsEntry:
+    return ManagedFieldsEntry(
+        manager=manager.name,
+        operation=manager.operation,
+        api_version=api_version,
+        time=time,
+        fields_type="FieldsV1",
+        fields_v1=fields,
+        subresource=manager.subresource,
+    )
+
+
+def is_readable(entry: ManagedFieldsEntry) -> bool:
+    known = entry.operation in ("Apply", "Update") and entry.fields_type == "FieldsV1"
+    return known and bool(entry.api_version) and is_well_formed(entry.fields_v1)
 
 
 class Owners:
@@ -57,18 +59,11 @@ class Owners:
     def assign(self, manager: Manager, fields: Tree | None, api_version: str, time: datetime | None) -> None:
         """Without a time, the entry keeps the one that it has."""
         previous = self._entries.pop(manager, None)
-        if fields:
-            self._entries[manager] = ManagedFieldsEntry(
-                manager=manager.name,
-                operation=manager.operation,
-                api_version=api_version,
-                time=time or (previous.time if previous else None),
-                fields_type="FieldsV1",
-                fields_v1=previous.fields_v1
-                if previous and tree_of(previous.fields_v1) is fields
-                else OwnedFields(fields),
-                subresource=manager.subresource,
-            )
+        if not fields:
+            return
+        unchanged = previous and tree_of(previous.fields_v1) == fields and previous.fields_v1
+        time = time or (previous.time if previous else None)
+        self._entries[manager] = entry_for(manager, unchanged or OwnedFields(fields), api_version, time)
 
     def release(self, fields: Tree | None, keeper: Manager) -> None:
         """Takes the fields from everyone but `keeper`."""
@@ -95,9 +90,10 @@ class Owners:
                 excess -= 1
 
     def entries(self) -> Entries:
-        return tuple(sorted(self._entries.values(), key=_order))
+        return in_order(self._entries.values())
 
 
-def _order(entry: ManagedFieldsEntry) -> tuple[str, float, str, str, str]:
-    seconds = entry.time.timestamp() if entry.time else 0
-    return entry.operation, seconds, entry.manager, entry.api_version, entry.subresource
+def in_order(entries: Iterable[ManagedFieldsEntry]) -> Entries:
+    return tuple(
+        sorted(entries, key=lambda e: (e.operation, e.time or _NEVER, e.manager, e.api_version, e.subresource))
+    )

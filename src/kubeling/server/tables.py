@@ -2,22 +2,41 @@
 
 from datetime import datetime
 from functools import lru_cache
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
+import msgspec
+
 from kubeling.api.apiextensions_v1 import CustomResourceDefinitionVersion
-from kubeling.api.codec import encode
+from kubeling.api.core_v1 import Pod
 from kubeling.api.objects import Object
 from kubeling.api.resource import Resource
+from kubeling.server import columns
+from kubeling.server.columns.cells import NAME, Columns, Heading
+from kubeling.server.columns.custom import custom_columns
+
+_PLAIN: Columns[Object] = {**NAME, Heading("Created At", "date"): lambda obj: obj.metadata.creation_timestamp}
+_COMPLETED = {
+    phase: b'"conditions":[{"type":"Completed","status":"True","reason":"%b","message":"%b"}],' % (phase.encode(), why)
+    for phase, why in [("Succeeded", b"The pod has completed successfully."), ("Failed", b"The pod failed.")]
+}
 
 
 class Printer:
-    def __init__(self) -> None:
-        self.definitions = [{"name": "Name", "type": "string", "format": "name", "description": "", "priority": 0}]
+    def __init__(self, table: Columns[Any]) -> None:
+        self.definitions = [(Heading(key) if isinstance(key, str) else key)._asdict() for key in table]
+        self._readers = list(table.values())
 
     def row(self, obj: Object, now: datetime, embedded: bytes) -> bytes:
-        return b'{"cells":%b,"object":%b}' % (encode([obj.metadata.name]), embedded)
+        cells = [cell(now) if callable(cell := read(obj)) else cell for read in self._readers]
+        conditions = _COMPLETED.get(obj.status.phase, b"") if isinstance(obj, Pod) else b""
+        return b'{"cells":%b,%b"object":%b}' % (msgspec.json.encode(cells), conditions, embedded)
 
 
 @lru_cache(256)
 def printer_for(resource: Resource[Any], definition: CustomResourceDefinitionVersion | None) -> Printer:
-    return Printer()
+    if definition:
+        return Printer(custom_columns(definition))
+    group = f"{columns.__name__}.{resource.type.__module__.rpartition('.')[2].rpartition('_')[0]}"
+    return Printer(getattr(import_module(group), resource.plural.upper(), _PLAIN) if find_spec(group) else _PLAIN)

@@ -17,6 +17,8 @@ from kubeling.client.request import ADMIN, Listing, Reply, Request, User, Watch,
 class DirectClient(Client):
     """For the built-in parts, whose objects are known to be frozen and well typed."""
 
+    concurrency = 1
+
     def __init__(self, api: ApiServer, manager: str) -> None:
         super().__init__(manager)
         self._api = api

@@ -115,7 +115,7 @@ def prepare_update(served: Served[T], strategy: Strategy[T], write: Write[T], ol
         write.new = replace(write.new, metadata=meta)
     if strategy.prepare:
         write.new = strategy.prepare(write)
-    for read in served.generation:
+    for read in served.generation if write.request.subresource != "status" else ():
         if read(write.new) != read(old):
             write.new = with_metadata(write.new, generation=before.generation + 1)
             break

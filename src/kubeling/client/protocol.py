@@ -34,6 +34,9 @@ def _query(labels: Labels, fields: str) -> Query:
 class Client(ABC):
     """Failures are raised as ApiError. An empty namespace means all in a list, and `default` for one object."""
 
+    concurrency = 32
+    """How many requests are worth having in flight at once."""
+
     def __init__(self, manager: str) -> None:
         self.manager = manager
         """The field manager of this client's writes."""

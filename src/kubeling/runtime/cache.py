@@ -86,6 +86,12 @@ class Cache(Generic[T]):
         for obj in present:
             self.put(obj)
 
+    def abandon(self) -> None:
+        """Empties the cache of a resource that is no longer served."""
+        for key, old in list(self.objects.items()):
+            del self.objects[key]
+            self._changed(key, old, None, Changed.DELETED | Changed.UNSERVED)
+
     def _entries(self, index: Index[T]) -> _Entries:
         if (entries := self._indexes.get(index)) is None:
             entries = {}

@@ -43,6 +43,9 @@ class Changed:
     NODE_CONDITIONS: Final = 1 << 20
     """The status of a condition, not its heartbeat."""
 
+    UNSERVED: Final = 1 << 21
+    """With DELETED: its version is no longer served, so it may live on in another."""
+
     EXISTENCE: Final = ADDED | DELETED
     ANYTHING: Final = ADDED | DELETED | UPDATED
 

@@ -1,5 +1,6 @@
 """`Context`: what one reconcile reads, writes and waits through."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypeVar
@@ -11,11 +12,13 @@ from kubeling.client.protocol import Client, Kind
 from kubeling.client.request import PatchType
 from kubeling.runtime.cache import Cache
 from kubeling.runtime.indexes import BY_CONTROLLER
-from kubeling.runtime.informer import Informer
+from kubeling.runtime.informer import Informer, version_of
 from kubeling.runtime.part import Runtime
 from kubeling.runtime.queue import WorkQueue
 
 S = TypeVar("S")
+
+_WRITES_PER_TURN = 250
 
 
 class NotSynced(BaseException):
@@ -160,9 +163,20 @@ class Context:
         self._deleted.append(obj)
         return True
 
-    async def delete_many(self, objects: Iterable[Object]) -> None:
-        for obj in objects:
-            await self.delete(obj)
+    async def for_each(self, items: Sequence[S], write: Callable[[S], Awaitable[object]]) -> None:
+        """Many writes, in batches that start at one and double, so that a refusal is met once and not for all."""
+        if self.client.concurrency == 1:
+            for count, item in enumerate(items, 1):
+                await write(item)
+                if count % _WRITES_PER_TURN == 0:
+                    await asyncio.sleep(0)
+            return
+        done = 0
+        while batch := items[done : done + min(done + 1, self.client.concurrency)]:
+            for outcome in await asyncio.gather(*map(write, batch), return_exceptions=True):
+                if isinstance(outcome, BaseException):
+                    raise outcome
+            done += len(batch)
 
     async def _write(self, obj: T, pending: Awaitable[T]) -> T:
         try:
@@ -170,8 +184,12 @@ class Context:
         except ApiError as error:
             self._failed(obj, error)
             raise
-        if written.metadata.resource_version != obj.metadata.resource_version:
-            self._written[written.api_version, written.kind] = written
+        kind = (written.api_version, written.kind)
+        latest = self._written.get(kind, obj)
+        if written.metadata.resource_version != obj.metadata.resource_version and (
+            latest is obj or version_of(written) > version_of(latest)
+        ):
+            self._written[kind] = written
         return written
 
     def _failed(self, obj: Object, error: ApiError) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from kubeling.api import catalog
-from kubeling.api.errors import ApiError, Expired, Forbidden, NotFound, Unauthorized
+from kubeling.api.errors import ApiError, Expired, NotFound
 from kubeling.api.objects import Object, T, key_of
 from kubeling.api.resource import Resource
 from kubeling.base.backoff import Backoff
@@ -23,6 +23,10 @@ def _number(resource_version: str) -> int:
     return int(resource_version) if resource_version.isdigit() else 0
 
 
+def version_of(obj: Object) -> int:
+    return _number(obj.metadata.resource_version)
+
+
 class Informer(Cache[T]):
     def __init__(self, kind: Kind[T], client: Client, env: Environment, namespace: str) -> None:
         self._name = f"informer for {getattr(kind, '__name__', kind)}"
@@ -31,8 +35,8 @@ class Informer(Cache[T]):
         self.resource: Resource[T]
         """Known once it has synced."""
         self.synced = asyncio.Event()
-        self.refusal: ApiError | None = None
-        """Why the last attempt to list or watch was not allowed, if it was not."""
+        self.error: ApiError | None = None
+        """Why it is waiting to try again, if it is."""
         self._version = ""
         self._watch: Watch | None = None
         self._awaiting_version: list[tuple[Object, Callable[[], None]]] = []
@@ -42,7 +46,7 @@ class Informer(Cache[T]):
 
     def after_write(self, written: Object, then: Callable[[], None]) -> None:
         """Calls back once the cache shows this version of an object, or a later state."""
-        if _number(written.metadata.resource_version) > _number(self._version):
+        if version_of(written) > _number(self._version):
             self._awaiting_version.append((written, then))
         else:
             then()
@@ -76,8 +80,8 @@ class Informer(Cache[T]):
                 continue
             except ApiError as error:
                 if isinstance(error, NotFound):
-                    self.replace_all([])
-                self.refusal = error if isinstance(error, Forbidden | Unauthorized) else None
+                    self.abandon()
+                self.error = error
                 failures += 1
                 log.log(logging.INFO if isinstance(error, NotFound) else logging.WARNING, "%s: %s", self._name, error)
                 work = self._env.if_progress() if error.code < 500 else True
@@ -88,7 +92,7 @@ class Informer(Cache[T]):
         self.resource = await self._client.resource(self._kind)
         listing = await self._client.list(self.resource, self._namespace)
         self.replace_all(listing.items)
-        self._version, self.refusal = listing.resource_version, None
+        self._version, self.error = listing.resource_version, None
         self.synced.set()
         self._call_back()
         served, self._awaiting_list = self._awaiting_list[:asked], self._awaiting_list[asked:]
@@ -156,7 +160,7 @@ class Informers:
         """For a resource that is no longer served."""
         informer = self[kind]
         informer.stop()
-        informer.replace_all([])
+        informer.abandon()
         self._running = {name: other for name, other in self._running.items() if other is not informer}
 
 

@@ -1,0 +1,135 @@
+"""Deployments: a ReplicaSet for each revision, and replicas moved from the old ones to the new."""
+
+from collections.abc import Iterable, Iterator
+
+from kubeling.api.apps_v1 import Deployment, ReplicaSet
+from kubeling.api.conditions import without_condition
+from kubeling.api.core_v1 import Pod
+from kubeling.api.errors import AlreadyExists, ApiError
+from kubeling.api.model import replace
+from kubeling.api.objects import Key, controller_of, key_of, with_metadata
+from kubeling.controllers.deployment import plan, revisions, status
+from kubeling.rules.pods import has_ended
+from kubeling.runtime.changes import Changed
+from kubeling.runtime.context import Context
+from kubeling.runtime.controller import controller
+from kubeling.runtime.informer import Informers
+from kubeling.runtime.triggers import owns, watches
+
+
+def _waiting_for(pod: Pod, informers: Informers) -> Iterator[Key]:
+    """A Deployment that recreates waits for its last old pod, which no ReplicaSet's status counts any more."""
+    if pod.metadata.deletion_timestamp and (parent := controller_of(pod)):
+        rs = informers[ReplicaSet].get(parent.name, pod.metadata.namespace)
+        if rs and not plan.size(rs) and (owner := controller_of(rs)):
+            yield pod.metadata.namespace, owner.name
+
+
+@controller(Deployment, owns(ReplicaSet, adopt=True), watches(Pod, _waiting_for, when=Changed.POD_PHASE))
+async def deployment(deployment: Deployment, ctx: Context) -> None:
+    rollout = _Rollout(deployment, ctx)
+    if deployment.metadata.deletion_timestamp:
+        rollout.count()
+    else:
+        await rollout.advance()
+    await rollout.report()
+
+
+class _Rollout:
+    """One step. `new`, `old` and `status` follow the writes that it makes."""
+
+    def __init__(self, deployment: Deployment, ctx: Context) -> None:
+        self.deployment, self.ctx = deployment, ctx
+        self.bounds = plan.bounds_of(deployment)
+        self.new, self.old = revisions.split(deployment, ctx.owned(ReplicaSet))
+        self.status = status.with_pause(deployment, ctx.now)
+
+    @property
+    def sets(self) -> list[ReplicaSet]:
+        return [self.new, *self.old] if self.new else self.old
+
+    async def advance(self) -> None:
+        deployment, ctx = self.deployment, self.ctx
+        if self.new:
+            self.new = await ctx.update(self.new, revisions.as_current(self.new, deployment, self.old))
+        if deployment.spec.paused or plan.was_rescaled(self.bounds, self.sets):
+            await self._resize(plan.rescaled(self.bounds, self.new, self.old))
+            self.count()
+        else:
+            await (self._roll() if self.bounds.rolling else self._recreate())
+            self.count()
+            self.status = status.with_progress(deployment, self.status, self.bounds, self.new, ctx.now)
+            self.status = status.with_replica_failure(self.status, self.sets)
+            if due := status.deadline(deployment, self.status):
+                ctx.reached(due)
+        if deployment.spec.paused or status.is_complete(self.status, self.bounds):
+            await ctx.for_each(revisions.beyond_history(deployment, self.old), ctx.delete)
+
+    def count(self) -> None:
+        self.status = status.counted(self.status, self.bounds, self.new, self.old, self.ctx.now)
+
+    async def report(self) -> None:
+        meta, conditions = self.deployment.metadata, self.status.conditions
+        if self.deployment.spec.progress_deadline_seconds == status.NO_DEADLINE:
+            conditions = without_condition(conditions, "Progressing")
+        reported = replace(
+            self.deployment, status=replace(self.status, observed_generation=meta.generation, conditions=conditions)
+        )
+        if self.new:
+            revision = {revisions.REVISION: str(revisions.revision(self.new))}
+            reported = with_metadata(reported, annotations=meta.annotations | revision)
+        await self.ctx.update(self.deployment, reported, "status")
+
+    async def _roll(self) -> None:
+        if new := self.new or await self._create():
+            wanted = plan.grown(self.bounds, plan.size(new), self.old)
+            await self._resize([(new, wanted)] if wanted != plan.size(new) else plan.shrunk(self.bounds, new, self.old))
+
+    async def _recreate(self) -> None:
+        await self._resize([(rs, 0) for rs in self.old if plan.size(rs)])
+        if all(revisions.is_empty(rs) and all(map(has_ended, self.ctx.owned(Pod, by=rs))) for rs in self.old):
+            await self._roll()
+
+    async def _create(self) -> ReplicaSet | None:
+        ctx, wanted = self.ctx, revisions.next_revision(self.deployment, self.bounds, self.old)
+        name = wanted.metadata.name
+        try:
+            self.new = await ctx.create(ctx.child(wanted))
+        except AlreadyExists:
+            taken = await ctx.client.get(ReplicaSet, name, self.deployment.metadata.namespace)
+            owner = controller_of(taken)
+            if not (
+                owner and owner.uid == self.deployment.metadata.uid and revisions.runs_template(taken, self.deployment)
+            ):
+                self.status = replace(self.status, collision_count=(self.status.collision_count or 0) + 1)
+            return None
+        except ApiError as error:
+            if error.has_cause("NamespaceTerminating"):
+                return None
+            ctx.event(
+                self.deployment,
+                "ReplicaSetCreateError",
+                f'Failed to create new replica set "{name}": {error}',
+                warning=True,
+            )
+            self.status = status.noting(self.status, "ReplicaSetCreateError", ctx.now, f'"{name}": {error}')
+            await self.report()
+            raise
+        self.status = status.noting(self.status, "NewReplicaSetCreated", ctx.now, f'"{name}"')
+        self._announce(self.new, 0)
+        return self.new
+
+    async def _resize(self, resizes: Iterable[plan.Resize]) -> None:
+        for rs, replicas in list(resizes):
+            annotated = with_metadata(rs, annotations=rs.metadata.annotations | self.bounds.annotations())
+            resized = await self.ctx.update(rs, replace(annotated, spec=replace(rs.spec, replicas=replicas)))
+            self._announce(resized, plan.size(rs))
+            self.old = [resized if key_of(other) == key_of(rs) else other for other in self.old]
+            self.new = resized if self.new and key_of(self.new) == key_of(rs) else self.new
+
+    def _announce(self, rs: ReplicaSet, before: int) -> None:
+        if (after := plan.size(rs)) != before:
+            message = (
+                f"Scaled {'up' if after > before else 'down'} replica set {rs.metadata.name} from {before} to {after}"
+            )
+            self.ctx.event(self.deployment, "ScalingReplicaSet", message)

@@ -1,0 +1,91 @@
+"""A Deployment's ReplicaSets as its revisions: which one is current, and what it carries. Pure."""
+
+from collections.abc import Sequence
+
+from kubeling.api.apps_v1 import Deployment, ReplicaSet, ReplicaSetSpec
+from kubeling.api.core_v1 import PodTemplateSpec
+from kubeling.api.meta_v1 import LabelSelector, ObjectMeta
+from kubeling.api.model import Map, replace
+from kubeling.controllers.deployment.plan import DESIRED_REPLICAS, MAX_REPLICAS, Bounds, grown, number_in, size
+from kubeling.rules.templates import template_hash, with_labels
+
+HASH_LABEL = "pod-template-hash"
+REVISION = "deployment.kubernetes.io/revision"
+_HISTORY = "deployment.kubernetes.io/revision-history"
+_HISTORY_LENGTH = 2000
+_NOT_COPIED = ("kubectl.kubernetes.io/last-applied-configuration", REVISION, _HISTORY, DESIRED_REPLICAS, MAX_REPLICAS)
+
+
+def _unhashed(template: PodTemplateSpec) -> tuple[object, ...]:
+    meta = template.metadata
+    return template.spec, replace(meta, labels=meta.labels.without(HASH_LABEL))
+
+
+def runs_template(rs: ReplicaSet, deployment: Deployment) -> bool:
+    return _unhashed(rs.spec.template) == _unhashed(deployment.spec.template)
+
+
+def revision(rs: ReplicaSet) -> int:
+    return number_in(rs, REVISION) or 0
+
+
+def split(deployment: Deployment, sets: Sequence[ReplicaSet]) -> tuple[ReplicaSet | None, list[ReplicaSet]]:
+    """The set that runs the present template, and the others from oldest to newest."""
+    ordered = sorted(sets, key=lambda rs: (rs.metadata.creation_timestamp, revision(rs), rs.metadata.name))
+    new = next((rs for rs in ordered if runs_template(rs, deployment)), None)
+    return new, [rs for rs in ordered if rs != new]
+
+
+def _annotations(present: Map[str], deployment: Deployment, old: Sequence[ReplicaSet]) -> Map[str]:
+    annotations = present | deployment.metadata.annotations.without(*_NOT_COPIED)
+    had, latest = present.get(REVISION, ""), max(map(revision, old), default=0) + 1
+    if had.isdecimal() and int(had) >= latest:
+        return annotations
+    if had:  # an earlier template has come back
+        history = f"{present.get(_HISTORY, '')},{had}"
+        annotations = annotations | {
+            _HISTORY: history[-_HISTORY_LENGTH:].partition(",")[2]
+            if len(history) > _HISTORY_LENGTH
+            else history.lstrip(",")
+        }
+    return annotations | {REVISION: str(latest)}
+
+
+def as_current(rs: ReplicaSet, deployment: Deployment, old: Sequence[ReplicaSet]) -> ReplicaSet:
+    return replace(
+        rs,
+        metadata=replace(rs.metadata, annotations=_annotations(rs.metadata.annotations, deployment, old)),
+        spec=replace(rs.spec, min_ready_seconds=deployment.spec.min_ready_seconds),
+    )
+
+
+def next_revision(deployment: Deployment, bounds: Bounds, old: Sequence[ReplicaSet]) -> ReplicaSet:
+    digest = template_hash(deployment.spec.template, deployment.status.collision_count)
+    template, wanted = (
+        with_labels(deployment.spec.template, {HASH_LABEL: digest}),
+        deployment.spec.selector or LabelSelector(),
+    )
+    return ReplicaSet(
+        metadata=ObjectMeta(
+            name=f"{deployment.metadata.name[: 252 - len(digest)]}-{digest}",
+            labels=template.metadata.labels,
+            annotations=_annotations(Map(bounds.annotations()), deployment, old),
+        ),
+        spec=ReplicaSetSpec(
+            replicas=grown(bounds, 0, old),
+            min_ready_seconds=deployment.spec.min_ready_seconds,
+            selector=replace(wanted, match_labels=wanted.match_labels | {HASH_LABEL: digest}),
+            template=template,
+        ),
+    )
+
+
+def beyond_history(deployment: Deployment, old: Sequence[ReplicaSet]) -> list[ReplicaSet]:
+    kept = sorted((rs for rs in old if not rs.metadata.deletion_timestamp), key=revision)
+    limit = deployment.spec.revision_history_limit
+    excess = kept[: max(len(kept) - limit, 0)] if limit is not None else []
+    return [rs for rs in excess if is_empty(rs)]
+
+
+def is_empty(rs: ReplicaSet) -> bool:
+    return not (size(rs) or rs.status.replicas) and rs.metadata.generation <= rs.status.observed_generation

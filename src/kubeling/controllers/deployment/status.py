@@ -1,0 +1,137 @@
+"""A Deployment's counts and its Available, Progressing and ReplicaFailure conditions. Pure."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from kubeling.api.apps_v1 import Deployment, DeploymentCondition, DeploymentStatus, ReplicaSet
+from kubeling.api.conditions import find_condition, with_condition, without_condition
+from kubeling.api.model import replace
+from kubeling.controllers.deployment.plan import Bounds, size
+
+NO_DEADLINE = 2**31 - 1
+
+_CONDITIONS = {
+    "MinimumReplicasAvailable": ("Available", "True", "Deployment has minimum availability."),
+    "MinimumReplicasUnavailable": ("Available", "False", "Deployment does not have minimum availability."),
+    "NewReplicaSetCreated": ("Progressing", "True", "Created new replica set {}"),
+    "FoundNewReplicaSet": ("Progressing", "True", "Found new replica set {}"),
+    "ReplicaSetUpdated": ("Progressing", "True", "{} is progressing."),
+    "NewReplicaSetAvailable": ("Progressing", "True", "{} has successfully progressed."),
+    "ProgressDeadlineExceeded": ("Progressing", "False", "{} has timed out progressing."),
+    "ReplicaSetCreateError": ("Progressing", "False", "Failed to create new replica set {}"),
+    "DeploymentPaused": ("Progressing", "Unknown", "Deployment is paused"),
+    "DeploymentResumed": ("Progressing", "Unknown", "Deployment is resumed"),
+}
+
+
+def noting(
+    status: DeploymentStatus, reason: str, now: datetime, subject: str = "", *, again: bool = False
+) -> DeploymentStatus:
+    """With the condition for that reason. One that already gives the reason is left alone, unless `again`."""
+    type, state, message = _CONDITIONS[reason]
+    if not again and (present := find_condition(status.conditions, type)) and present.reason == reason:
+        return status
+    return _with(
+        status,
+        DeploymentCondition(
+            type=type,
+            status=state,
+            reason=reason,
+            message=message.format(subject),
+            last_update_time=now,
+            last_transition_time=now,
+        ),
+    )
+
+
+def _with(status: DeploymentStatus, condition: DeploymentCondition) -> DeploymentStatus:
+    """Upstream moves a condition that it changes to the end."""
+    changed = with_condition(status.conditions, condition)
+    return replace(status, conditions=tuple(sorted(changed, key=lambda each: each.type == condition.type)))
+
+
+def _progress_reason(status: DeploymentStatus) -> str:
+    progressing = find_condition(status.conditions, "Progressing")
+    return progressing.reason if progressing else ""
+
+
+def with_pause(deployment: Deployment, now: datetime) -> DeploymentStatus:
+    status, reason = deployment.status, _progress_reason(deployment.status)
+    if deployment.spec.paused and reason != "ProgressDeadlineExceeded":
+        return noting(status, "DeploymentPaused", now)
+    return noting(status, "DeploymentResumed", now) if reason == "DeploymentPaused" else status
+
+
+def counted(
+    status: DeploymentStatus, bounds: Bounds, new: ReplicaSet | None, old: Sequence[ReplicaSet], now: datetime
+) -> DeploymentStatus:
+    sets = [new, *old] if new else old
+    available = sum(rs.status.available_replicas for rs in sets)
+    status = replace(
+        status,
+        replicas=sum(rs.status.replicas for rs in sets),
+        updated_replicas=new.status.replicas if new else 0,
+        ready_replicas=sum(rs.status.ready_replicas for rs in sets),
+        available_replicas=available,
+        unavailable_replicas=max(sum(map(size, sets)) - available, 0),
+    )
+    return noting(
+        status, "MinimumReplicasAvailable" if available >= bounds.least_available else "MinimumReplicasUnavailable", now
+    )
+
+
+def is_complete(status: DeploymentStatus, bounds: Bounds) -> bool:
+    return status.replicas == status.updated_replicas == status.available_replicas == bounds.desired
+
+
+def deadline(deployment: Deployment, status: DeploymentStatus) -> datetime | None:
+    """When a rollout that makes no more progress will have timed out."""
+    progressing, seconds = find_condition(status.conditions, "Progressing"), deployment.spec.progress_deadline_seconds
+    if seconds in (None, NO_DEADLINE) or not (progressing and progressing.last_update_time):
+        return None
+    if progressing.reason in ("NewReplicaSetAvailable", "ProgressDeadlineExceeded"):
+        return None
+    return progressing.last_update_time + timedelta(seconds=(seconds or 0) + 1)
+
+
+def with_progress(
+    deployment: Deployment, status: DeploymentStatus, bounds: Bounds, new: ReplicaSet | None, now: datetime
+) -> DeploymentStatus:
+    before = deployment.status
+    if status.replicas == status.updated_replicas and _progress_reason(status) == "NewReplicaSetAvailable":
+        return status  # a finished rollout does not start again because pods come and go
+    subject = f'ReplicaSet "{new.metadata.name}"' if new else f'Deployment "{deployment.metadata.name}"'
+    if is_complete(status, bounds):
+        return noting(status, "NewReplicaSetAvailable", now, subject)
+    if (
+        status.updated_replicas > before.updated_replicas
+        or status.replicas - status.updated_replicas < before.replicas - before.updated_replicas
+        or status.ready_replicas > before.ready_replicas
+        or status.available_replicas > before.available_replicas
+    ):
+        return noting(status, "ReplicaSetUpdated", now, subject, again=True)
+    if (due := deadline(deployment, status)) and due <= now:
+        return noting(status, "ProgressDeadlineExceeded", now, subject)
+    if new and not _progress_reason(status):
+        return noting(status, "FoundNewReplicaSet", now, f'"{new.metadata.name}"')
+    return status
+
+
+def with_replica_failure(status: DeploymentStatus, sets: Sequence[ReplicaSet]) -> DeploymentStatus:
+    failure = next(filter(None, (find_condition(rs.status.conditions, "ReplicaFailure") for rs in sets)), None)
+    if failure is None:
+        return replace(status, conditions=without_condition(status.conditions, "ReplicaFailure"))
+    if (present := find_condition(status.conditions, failure.type)) and present.reason == failure.reason:
+        return status
+    since = failure.last_transition_time
+    return _with(
+        status,
+        DeploymentCondition(
+            type=failure.type,
+            status=failure.status,
+            reason=failure.reason,
+            message=failure.message,
+            last_update_time=since,
+            last_transition_time=since,
+        ),
+    )

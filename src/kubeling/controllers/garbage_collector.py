@@ -1,0 +1,181 @@
+"""The garbage collector: objects go when their owners have gone, in the background, in the foreground or not at all."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from kubeling.api.errors import NotFound
+from kubeling.api.meta_v1 import OwnerReference
+from kubeling.api.model import replace
+from kubeling.api.objects import Key, Object, display, key_of, with_metadata
+from kubeling.api.resource import Resource
+from kubeling.runtime.cache import Handler
+from kubeling.runtime.changes import Changed
+from kubeling.runtime.every_kind import EveryKind
+from kubeling.runtime.part import Runtime
+from kubeling.runtime.queue import WorkQueue
+
+ORPHAN, FOREGROUND = "orphan", "foregroundDeletion"
+
+Item = tuple[Resource[Any], Key]
+
+_RELEVANT = Changed.EXISTENCE | Changed.OWNERS | Changed.FINALIZERS | Changed.DELETION
+
+
+def _is_finalizing(obj: Object, finalizer: str) -> bool:
+    return obj.metadata.deletion_timestamp is not None and finalizer in obj.metadata.finalizers
+
+
+class GarbageCollector:
+    name = "garbagecollector"
+
+    async def start(self, runtime: Runtime) -> None:
+        await _Collector(runtime).kinds.start()
+
+
+class _Collector:
+    """It acts on what objects are, never on how they changed, so an update that it misses does no harm."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime, self._client = runtime, runtime.client
+        self.kinds = EveryKind(runtime, self._handler_for, _RELEVANT)
+        self._dependents: dict[str, dict[Item, None]] = {}
+        """By the UID that they name as an owner."""
+        self._gone: set[str] = set()
+        """Owners that were seen to go and still have dependents."""
+        self._queue: WorkQueue[Item] = WorkQueue(
+            runtime.env,
+            "garbage collector",
+            self._attend,
+            describe=lambda item: f"{item[0].kind} {display(item[1])}",
+            workers=20,
+        )
+
+    def _handler_for(self, resource: Resource[Any]) -> Handler[Any]:
+        def changed(old: Object | None, new: Object | None, flags: int) -> None:
+            if old and flags & (Changed.OWNERS | Changed.DELETED):
+                self._unlink((resource, key_of(old)), old)
+            if new and new.metadata.owner_references and flags & (Changed.OWNERS | Changed.ADDED):
+                self._link((resource, key_of(new)), new)
+            if new and (_is_finalizing(new, ORPHAN) or _is_finalizing(new, FOREGROUND)):
+                self._queue.add((resource, key_of(new)))
+            if old and not new and old.metadata.uid in self._dependents:
+                if not flags & Changed.UNSERVED:
+                    self._gone.add(old.metadata.uid)
+                for item in self._dependents[old.metadata.uid]:
+                    self._queue.add(item)
+
+        return changed
+
+    def _link(self, item: Item, obj: Object) -> None:
+        for reference in obj.metadata.owner_references:
+            self._dependents.setdefault(reference.uid, {})[item] = None
+            owner = self._cached_owner(obj, reference)
+            if owner is None or owner.metadata.deletion_timestamp:
+                self._queue.add(item)
+
+    def _unlink(self, item: Item, obj: Object) -> None:
+        for reference in obj.metadata.owner_references:
+            others = self._dependents.get(reference.uid, {})
+            others.pop(item, None)
+            if not others:
+                self._dependents.pop(reference.uid, None)
+                self._gone.discard(reference.uid)
+            if (owner := self._cached_owner(obj, reference)) and owner.metadata.deletion_timestamp:
+                self._queue.add((self.kinds.by_kind[_group_kind(reference)], key_of(owner)))
+
+    def _cached_owner(self, obj: Object, reference: OwnerReference) -> Object | None:
+        resource = self.kinds.by_kind.get(_group_kind(reference))
+        if resource is None or (informer := self.kinds.informers.get(resource)) is None:
+            return None
+        owner: Object | None = informer.get(reference.name, obj.metadata.namespace if resource.namespaced else "")
+        return owner if owner and owner.metadata.uid == reference.uid else None
+
+    def _cached(self, item: Item) -> Object | None:
+        informer = self.kinds.informers.get(item[0])
+        return None if informer is None else informer.objects.get(item[1])
+
+    def _dependents_of(self, owner: Object) -> Iterator[tuple[Item, Object]]:
+        """An object in another namespace is none, whatever it claims."""
+        for item in list(self._dependents.get(owner.metadata.uid, ())):
+            if (dependent := self._cached(item)) and owner.metadata.namespace in ("", dependent.metadata.namespace):
+                yield item, dependent
+
+    async def _attend(self, item: Item) -> None:
+        if (obj := self._cached(item)) is None:
+            return
+        with contextlib.suppress(NotFound):
+            if not obj.metadata.deletion_timestamp:
+                await self._follow_owners(obj)
+            elif not self.kinds.is_complete():
+                self._queue.add_at(item, self._runtime.env.clock.time() + 0.1, work=True, why="waits for all caches")
+            elif ORPHAN in obj.metadata.finalizers:
+                await self._orphan_dependents(obj)
+            elif FOREGROUND in obj.metadata.finalizers:
+                await self._await_dependents(obj)
+
+    async def _orphan_dependents(self, owner: Object) -> None:
+        for _, dependent in self._dependents_of(owner):
+            with contextlib.suppress(NotFound):
+                await self._refer(
+                    dependent, [each for each in dependent.metadata.owner_references if each.uid != owner.metadata.uid]
+                )
+        await self._finalize(owner, ORPHAN)
+
+    async def _await_dependents(self, owner: Object) -> None:
+        blocked = False
+        for item, dependent in self._dependents_of(owner):
+            if not dependent.metadata.deletion_timestamp:
+                self._queue.add(item)
+            references = dependent.metadata.owner_references
+            blocked = blocked or any(
+                each.uid == owner.metadata.uid and each.block_owner_deletion for each in references
+            )
+        if not blocked:
+            await self._finalize(owner, FOREGROUND)
+
+    async def _follow_owners(self, obj: Object) -> None:
+        references = obj.metadata.owner_references
+        states = [await self._state_of_owner(obj, reference) for reference in references]
+        if staying := [reference for reference, state in zip(references, states, strict=True) if state == "present"]:
+            await self._refer(obj, staying)
+        elif "waiting" in states and (dependents := [dependent for _, dependent in self._dependents_of(obj)]):
+            if any(_is_finalizing(dependent, FOREGROUND) for dependent in dependents):  # they may wait on each other
+                obj = await self._refer(obj, [replace(each, block_owner_deletion=False) for each in references])
+            await self._client.delete(obj, if_unchanged=True, propagation="Foreground")
+        elif references:
+            asked = obj.metadata.finalizers
+            policy = "Orphan" if ORPHAN in asked else "Foreground" if FOREGROUND in asked else "Background"
+            await self._client.delete(obj, if_unchanged=True, propagation=policy)
+
+    async def _state_of_owner(self, obj: Object, reference: OwnerReference) -> str:
+        """present, waiting (for its dependents to go) or gone. One that cannot be looked up counts as present."""
+        if reference.uid in self._gone:
+            return "gone"
+        resource, namespace = self.kinds.by_kind.get(_group_kind(reference)), obj.metadata.namespace
+        if resource is None:
+            return "present"
+        if resource.namespaced and not namespace:
+            named = (
+                f"{reference.api_version}/{reference.kind}, namespace: , name: {reference.name}, uid: {reference.uid}"
+            )
+            message = f'ownerRef [{named}] does not exist in namespace ""'
+            self._runtime.record(obj, "garbage-collector-controller", "OwnerRefInvalidNamespace", message, warning=True)
+            return "present"
+        # An owner that the cache lacks may just be new.
+        owner = self._cached_owner(obj, reference) or await self._client.find(resource, reference.name, namespace)
+        if owner is None or owner.metadata.uid != reference.uid:
+            return "gone"
+        return "waiting" if _is_finalizing(owner, FOREGROUND) else "present"
+
+    async def _refer(self, obj: Object, references: list[OwnerReference]) -> Object:
+        new = with_metadata(obj, owner_references=tuple(references))
+        return obj if new == obj else await self._client.update(obj, new)
+
+    async def _finalize(self, obj: Object, finalizer: str) -> None:
+        kept = tuple(other for other in obj.metadata.finalizers if other != finalizer)
+        await self._client.update(obj, with_metadata(obj, finalizers=kept))
+
+
+def _group_kind(reference: OwnerReference) -> tuple[str, str]:
+    return reference.api_version.rpartition("/")[0], reference.kind

@@ -1,0 +1,59 @@
+"""Making and deleting an owner's pods, with the events that every workload controller reports."""
+
+from collections.abc import Sequence
+
+from kubeling.api.core_v1 import Pod, PodTemplateSpec
+from kubeling.api.errors import ApiError
+from kubeling.api.meta_v1 import ObjectMeta
+from kubeling.api.objects import Object
+from kubeling.rules.pods import available_at, is_ready
+from kubeling.runtime.context import Context
+
+BURST = 5000
+"""The most pods that one reconcile makes or deletes."""
+
+
+def pod_from(template: PodTemplateSpec, owner: Object, ctx: Context) -> Pod:
+    meta = template.metadata
+    metadata = ObjectMeta(
+        generate_name=f"{owner.metadata.name}-",
+        labels=meta.labels,
+        annotations=meta.annotations,
+        finalizers=meta.finalizers,
+    )
+    return ctx.child(Pod(metadata=metadata, spec=template.spec))
+
+
+async def create_pods(owner: Object, pods: Sequence[Pod], ctx: Context) -> None:
+    """Stops at the first refusal, and raises it unless the namespace is going anyway."""
+
+    async def create(pod: Pod) -> None:
+        created = await ctx.create(pod)
+        ctx.event(owner, "SuccessfulCreate", f"Created pod: {created.metadata.name}")
+
+    try:
+        await ctx.for_each(pods, create)
+    except ApiError as error:
+        if not error.has_cause("NamespaceTerminating"):
+            ctx.event(owner, "FailedCreate", f"Error creating: {error}", warning=True)
+            raise
+
+
+async def delete_pods(owner: Object, pods: Sequence[Pod], ctx: Context) -> None:
+    async def delete(pod: Pod) -> None:
+        if await ctx.delete(pod):
+            ctx.event(owner, "SuccessfulDelete", f"Deleted pod: {pod.metadata.name}")
+
+    try:
+        await ctx.for_each(pods, delete)
+    except ApiError as error:
+        ctx.event(owner, "FailedDelete", f"Error deleting: {error}", warning=True)
+        raise
+
+
+def is_available(pod: Pod, min_ready_seconds: int, ctx: Context) -> bool:
+    """Whether it has been ready for long enough. If only time is lacking, the owner is woken once it has."""
+    if not min_ready_seconds:
+        return is_ready(pod)
+    moment = available_at(pod, min_ready_seconds)
+    return moment is not None and ctx.reached(moment, work=True)

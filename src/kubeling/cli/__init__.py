@@ -1,1 +1,37 @@
-"""The cli layer."""
+"""The `kubeling` command. Each subcommand has a file, which is imported only when it runs."""
+
+import importlib
+import logging
+import sys
+
+import click
+
+from kubeling.cluster.errors import InputError
+
+COMMANDS = ("up", "simulate")
+BAD_INPUT = 2
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return getattr(importlib.import_module(f"kubeling.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            from kubeling.whatif.terminal import printable
+
+            for problem in error.problems:
+                click.echo(f"kubeling: {printable(problem)}", err=True)
+            sys.exit(BAD_INPUT)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="kubeling")
+def main() -> None:
+    """A whole Kubernetes 1.34 cluster in one Python process."""
+    logging.basicConfig(format="kubeling: %(message)s", level=logging.WARNING)

@@ -1,1 +1,1 @@
-"""The cluster layer."""
+"""Wires the parts together: `Cluster`, and the loading of manifests."""

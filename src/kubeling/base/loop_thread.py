@@ -1,0 +1,42 @@
+"""A virtual loop on a thread of its own, so that it can answer while its caller is blocked."""
+
+import asyncio
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from kubeling.base.loop import VirtualLoop
+
+T = TypeVar("T")
+
+
+class LoopThread:
+    def __init__(self) -> None:
+        self._loop = VirtualLoop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="kubeling", daemon=True)
+        self._thread.start()
+
+    @property
+    def stopped(self) -> bool:
+        return self._loop.is_closed()
+
+    def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        if self.stopped or threading.current_thread() is self._thread:
+            work.close()
+            raise RuntimeError(
+                "the cluster is closed" if self.stopped else "a controller must use its context, not the Cluster"
+            )
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    def run(self, work: Coroutine[Any, Any, T]) -> T:
+        future = self.submit(work)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # if the caller was interrupted
+
+    def stop(self) -> None:
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()

@@ -1,0 +1,13 @@
+"""What a cluster's driver can be told went wrong."""
+
+
+class InputError(ValueError):
+    """Bad files or options. Each problem is one line that names its place and its cause."""
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__("\n".join(problems))
+        self.problems = problems
+
+
+class NotSettled(Exception):
+    """Work remains that does not end. The message names it."""

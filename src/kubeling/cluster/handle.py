@@ -1,0 +1,127 @@
+"""`Cluster` and `AsyncCluster`: a simulation on its own thread, driven from a test or a script."""
+
+import asyncio
+import functools
+from collections.abc import Callable, Coroutine, Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from kubeling.base.clock import DEFAULT_START
+from kubeling.base.loop_thread import LoopThread
+from kubeling.cluster.settings import DEFAULT_NODES, Settings, names_in
+from kubeling.cluster.simulation import Simulation
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_Method = Callable[Concatenate[Simulation, P], Coroutine[Any, Any, R]]
+
+
+async def _started(settings: Settings) -> Simulation:
+    simulation = Simulation(settings)
+    await simulation.start()
+    return simulation
+
+
+class _Handle:
+    def __init__(
+        self,
+        nodes: int = DEFAULT_NODES,
+        *,
+        seed: int = 0,
+        start: datetime = DEFAULT_START,
+        disable: str | Iterable[str] = (),
+    ) -> None:
+        """`disable` takes `agent`, `scheduler`, `controllers`, or the name of a controller or admission plugin."""
+        settings = Settings(nodes=nodes, seed=seed, start=start, disable=names_in(disable))
+        self._thread = LoopThread()
+        try:
+            self._simulation = self._thread.run(_started(settings))
+        except BaseException:
+            self._thread.stop()
+            raise
+
+    @property
+    def now(self) -> datetime:
+        return self._thread.run(self._simulation.now())
+
+    @property
+    def kubeconfig(self) -> Path:
+        """The first use starts the HTTPS server. From then on the clock also runs at real speed between calls."""
+        return self._thread.run(self._simulation.kubeconfig())
+
+    def _close(self, *, quietly: bool = False) -> None:
+        if not self._thread.stopped:
+            try:
+                self._thread.run(self._simulation.close())
+            finally:
+                self._thread.stop()
+        if not quietly:
+            self._simulation.raise_failure()
+
+
+def _blocking(method: _Method[P, R]) -> Callable[Concatenate[_Handle, P], R]:
+    @functools.wraps(method)
+    def call(self: _Handle, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self._thread.run(method(self._simulation, *args, **kwargs))
+
+    return call
+
+
+def _awaiting(method: _Method[P, R]) -> Callable[Concatenate[_Handle, P], Coroutine[Any, Any, R]]:
+    @functools.wraps(method)
+    async def call(self: _Handle, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return await asyncio.wrap_future(self._thread.submit(method(self._simulation, *args, **kwargs)))
+
+    return call
+
+
+class Cluster(_Handle):
+    """A whole cluster in this process, on virtual time.
+
+    A call that writes returns once everything that takes no time has followed from it. What a controller
+    raises comes out of the next `settle` or `advance`, or else out of `close`.
+    """
+
+    apply = _blocking(Simulation.apply)
+    get = _blocking(Simulation.get)
+    list = _blocking(Simulation.list)
+    patch = _blocking(Simulation.patch)
+    delete = _blocking(Simulation.delete)
+    events = _blocking(Simulation.events)
+    settle = _blocking(Simulation.settle)
+    advance = _blocking(Simulation.advance)
+    run = _blocking(Simulation.run)
+
+    def close(self) -> None:
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        self._close(quietly=error is not None)
+
+
+class AsyncCluster(_Handle):
+    """`Cluster` for async code."""
+
+    apply = _awaiting(Simulation.apply)
+    get = _awaiting(Simulation.get)
+    list = _awaiting(Simulation.list)
+    patch = _awaiting(Simulation.patch)
+    delete = _awaiting(Simulation.delete)
+    events = _awaiting(Simulation.events)
+    settle = _awaiting(Simulation.settle)
+    advance = _awaiting(Simulation.advance)
+    run = _awaiting(Simulation.run)
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, error: object, *_: object) -> None:
+        await asyncio.to_thread(self._close, quietly=error is not None)

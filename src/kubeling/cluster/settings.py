@@ -1,0 +1,60 @@
+"""What a cluster is to be made of."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from kubeling.apiserver.admission import PLUGINS
+from kubeling.base.clock import DEFAULT_START
+from kubeling.cluster.errors import InputError
+from kubeling.controllers import CONTROLLERS
+from kubeling.runtime.part import Part
+
+DEFAULT_NODES = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    nodes: int = DEFAULT_NODES
+    seed: int = 0
+    start: datetime = DEFAULT_START
+    """Of virtual time."""
+    disable: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.nodes < 0:
+            raise InputError(f"the number of nodes cannot be {self.nodes}")
+        if self.start.tzinfo is None:
+            raise InputError("the start time needs a time zone")
+        names = [*dict.fromkeys(name for group, _, part in self._all_parts() for name in (group, part.name))]
+        for asked in self.disable:
+            if asked not in _ADMISSION and _plain(asked) not in map(_plain, names):
+                near = difflib.get_close_matches(asked, names + _ADMISSION, 1)
+                hint = f"did you mean {near[0]}?" if near else f"choose from {', '.join(names + _ADMISSION)}"
+                raise InputError(f"cannot disable {asked!r}: there is no such part; {hint}")
+
+    @property
+    def disabled_admission(self) -> list[str]:
+        return [name for name in self.disable if name in _ADMISSION]
+
+    def parts(self) -> list[tuple[str, Part]]:
+        """Those that run, each with the field manager that upstream's counterpart writes as."""
+        off = {_plain(name) for name in self.disable if name not in _ADMISSION}
+        return [(manager, part) for group, manager, part in self._all_parts() if not off & {group, _plain(part.name)}]
+
+    def _all_parts(self) -> Iterable[tuple[str, str, Part]]:
+        yield from (("controllers", "kube-controller-manager", part) for part in CONTROLLERS)
+
+
+_ADMISSION = [plugin.__name__ for plugin in PLUGINS]
+
+
+def _plain(name: str) -> str:
+    """Upstream spells one controller `replicaset`, `replica-set` and `replicaset-controller`."""
+    return name.lower().removesuffix("-controller").replace("-", "").replace("_", "")
+
+
+def names_in(disable: str | Iterable[str]) -> tuple[str, ...]:
+    listed = [disable] if isinstance(disable, str) else disable
+    return tuple(name.strip() for item in listed for name in item.split(",") if name.strip())

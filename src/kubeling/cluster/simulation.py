@@ -1,0 +1,178 @@
+"""A cluster on virtual time. Everything here runs on its loop; `Cluster` calls it from outside."""
+
+import asyncio
+import builtins
+import tempfile
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from kubeling.api.catalog import BY_TYPE
+from kubeling.api.core_v1 import Event
+from kubeling.api.objects import Object, T
+from kubeling.apiserver.direct import CheckedClient
+from kubeling.base.clock import Clock
+from kubeling.base.durations import Duration, seconds
+from kubeling.base.environment import Environment
+from kubeling.base.loop import VirtualLoop
+from kubeling.base.streams import Streams
+from kubeling.client.protocol import Kind, Labels
+from kubeling.client.request import PatchType
+from kubeling.cluster.assembly import Assembly
+from kubeling.cluster.errors import NotSettled
+from kubeling.cluster.loading import apply_manifest, in_working_order
+from kubeling.cluster.manifests import Source, read_manifests
+from kubeling.cluster.settings import Settings
+from kubeling.runtime.informer import Informers
+from kubeling.runtime.part import Part
+from kubeling.runtime.queue import Runaway
+from kubeling.storage.store import Store
+
+if TYPE_CHECKING:
+    from kubeling.server.https import Server
+
+
+class Simulation:
+    def __init__(self, settings: Settings) -> None:
+        self._loop = cast(VirtualLoop, asyncio.get_running_loop())
+        self._failures: list[BaseException] = []
+        self._served: tuple[Server, tempfile.TemporaryDirectory[str]] | None = None
+        self.env = Environment(Clock(settings.start), Streams(settings.seed), self._note_failure)
+        self.assembly = Assembly(Store(), self.env.child(), settings)
+
+    async def start(self) -> None:
+        await self.assembly.start()
+        await self.react()
+
+    async def close(self) -> None:
+        if self._served:
+            await self._served[0].close()
+            self._served[1].cleanup()
+        await self.env.close()
+
+    async def react(self) -> None:
+        """Lets everything happen that takes no time."""
+        self.env.clock.turn += 1
+        await self._loop.idle()
+
+    def raise_failure(self) -> None:
+        """Raises what a controller raised, if one did since this was last called."""
+        if self._failures:
+            first, self._failures = self._failures[0], []
+            raise first
+
+    def _note_failure(self, where: str, error: BaseException) -> None:
+        if isinstance(error, Runaway):
+            error = NotSettled(str(error))
+        else:
+            error.add_note(f"raised in {where}")
+        self._failures = self._failures or [error]
+
+    async def now(self) -> datetime:
+        return datetime.fromtimestamp(self.env.clock.time(), UTC)
+
+    async def kubeconfig(self) -> Path:
+        if self._served is None:
+            folder = tempfile.TemporaryDirectory(prefix="kubeling-")
+            with self.env.clock.hold():
+                self._served = await self.assembly.serve(Path(folder.name)), folder
+            self._served[0].write_kubeconfig(Path(folder.name, "kubeconfig"))
+            self._loop.flowing = True
+        return Path(self._served[1].name, "kubeconfig")
+
+    async def settle(self, limit: Duration = "1h") -> None:
+        """Moves the clock until the work in hand is done. Raises NotSettled, naming the work, after `limit`."""
+        clock = self.env.clock
+        deadline = clock.time() + seconds(limit)
+        while (wait := await self._next_timer()) is not None and (work := clock.pending_work()):
+            if clock.time() + wait > deadline:
+                raise NotSettled(
+                    f"the cluster has not settled after {limit} of virtual time: {work.why or 'a timer is set'}"
+                )
+            self._loop.skip(wait)
+
+    async def advance(self, duration: Duration) -> None:
+        """Moves the clock by this much, through everything that falls due on the way."""
+        arrived = asyncio.Event()
+        timer = self.env.call_later(seconds(duration), arrived.set)
+        try:
+            while (wait := await self._next_timer()) is not None and not arrived.is_set():
+                self._loop.skip(wait)
+        finally:
+            timer.cancel()
+
+    async def _next_timer(self) -> float | None:
+        wait = await self._loop.idle()
+        self.raise_failure()
+        return wait
+
+    async def apply(self, source: Source) -> builtins.list[Any]:
+        """Creates or changes objects, as `kubectl apply --server-side --force-conflicts` does, and returns them.
+
+        Takes a path, YAML text, a dict, a typed object, or a list of these.
+        """
+        manifests = read_manifests(source)
+        applied = {id(each): await apply_manifest(self.assembly, each) for each in in_working_order(manifests)}
+        await self.react()
+        return [applied[id(each)] for each in manifests]
+
+    async def get(self, kind: Kind[T], name: str, namespace: str = "default") -> T | None:
+        """None if there is no such object."""
+        return await self.assembly.client.find(kind, name, namespace)
+
+    async def list(
+        self, kind: Kind[T], namespace: str = "", *, labels: Labels = "", fields: str = ""
+    ) -> builtins.list[T]:
+        """In every namespace unless one is given."""
+        return (await self.assembly.client.list(kind, namespace, labels=labels, fields=fields)).items
+
+    async def patch(
+        self,
+        kind: Kind[T],
+        name: str,
+        patch: Mapping[str, Any] | Sequence[Any],
+        namespace: str = "default",
+        *,
+        type: PatchType | None = None,
+        subresource: str = "",
+    ) -> T:
+        """A list is a JSON patch. A dict is a strategic merge patch, or on a custom resource a merge patch."""
+        resource = await self.assembly.client.resource(kind)
+        usual: PatchType = (
+            "json" if not isinstance(patch, Mapping) else "strategic" if resource.type in BY_TYPE else "merge"
+        )
+        patched = await self.assembly.client.patch(
+            resource, name, patch, namespace, type=type or usual, subresource=subresource
+        )
+        await self.react()
+        return patched
+
+    async def delete(
+        self,
+        kind: Kind[Any] | Object,
+        name: str = "",
+        namespace: str = "default",
+        *,
+        propagation: str = "Background",
+        grace_seconds: int | None = None,
+    ) -> None:
+        """Takes an object, or a kind and a name."""
+        obj = kind if isinstance(kind, Object) else await self.assembly.client.get(kind, name, namespace)
+        await self.assembly.client.delete(obj, propagation=propagation, grace_seconds=grace_seconds)
+        await self.react()
+
+    async def events(self, about: Object | None = None, *, reason: str = "") -> builtins.list[Event]:
+        """In the order in which they last happened."""
+        terms = {"involvedObject.uid": about.metadata.uid if about else "", "reason": reason}
+        found = await self.list(Event, fields=",".join(f"{field}={value}" for field, value in terms.items() if value))
+        return sorted(found, key=lambda event: int(event.metadata.resource_version))
+
+    async def run(self, *controllers: Part) -> None:
+        """Starts your own controllers."""
+        for part in controllers:
+            client = CheckedClient(self.assembly.api, part.name)
+            informers = Informers(client, self.assembly.env)
+            # It may wait for a custom resource that is defined later.
+            self.assembly.env.spawn(self.assembly.start_part(part, client, informers), part.name)
+        await self.react()

@@ -1,0 +1,1 @@
+"""Questions about a cluster, answered by running it: scenarios, explanations and reports."""

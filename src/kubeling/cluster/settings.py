@@ -27,7 +27,7 @@ class Settings:
             raise InputError(f"the number of nodes cannot be {self.nodes}")
         if self.start.tzinfo is None:
             raise InputError("the start time needs a time zone")
-        names = [*dict.fromkeys(name for group, _, part in self._all_parts() for name in (group, part.name))]
+        names = [*dict.fromkeys(["agent", "scheduler", "controllers", *(part.name for *_, part in self._all_parts())])]
         for asked in self.disable:
             if asked not in _ADMISSION and _plain(asked) not in map(_plain, names):
                 near = difflib.get_close_matches(asked, names + _ADMISSION, 1)

@@ -83,10 +83,16 @@ def _applied(request: Request, target: Target[T], old: T | None, now: datetime) 
         raise _bad_option(field_errors.required("fieldManager", "is required for apply patch"))
     if not isinstance(request.patch, dict):
         raise errors.BadRequest("error decoding YAML: an applied configuration must be an object")
+    expected = old or request.resource
+    ownership.require_type(request.patch, expected.api_version, expected.kind)
     manager, subresource, force = request.manager, request.subresource, bool(request.force)
-    return ownership.apply(
+    new = ownership.apply(
         old, request.patch, target.type, target.schema, manager, subresource, now, target.ignored, force
     )
+    if old is None and (uid := new.metadata.uid):
+        why = f"uid mismatch: the provided object specified uid {uid}, and no existing object was found"
+        raise errors.conflict(request.resource, request.name, why)
+    return new if old else with_metadata(new, resource_version="")
 
 
 def _patched(request: Request, target: Target[T], old: T | None, unknown: list[str]) -> T:

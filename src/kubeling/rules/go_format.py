@@ -1,7 +1,18 @@
-"""JSON values as Go prints them with `%v`, for the messages that quote them."""
+"""JSON values as Go writes them, for messages and for JSON that is kept inside a string."""
+
+import re
+
+from kubeling.api.codec import encode
+
+_ESCAPED = re.compile("[<>&\u2028\u2029]")
+
+
+def go_json(value: object) -> str:
+    return _ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", encode(value).decode())
 
 
 def go_value(value: object) -> str:
+    """As `%v`."""
     if isinstance(value, dict):
         return f"map[{' '.join(f'{key}:{go_value(value[key])}' for key in sorted(value))}]"
     if isinstance(value, list | tuple):

@@ -30,10 +30,10 @@ def apply(
     ignored: tuple[str, ...],
     force: bool,
 ) -> T:
-    """The merged object, not yet defaulted, with its new managedFields. Raises only ApiErrors."""
+    """The merged object, not yet defaulted, with its new managedFields. `config` has passed `require_type`."""
     try:
         config = to_json(config)
-        _check(config, live or cls(), schema)
+        _check(config, schema)
         entries = live.metadata.managed_fields if live else ()
         if live and not entries:
             entries = track(None, live, schema, "before-first-apply", subresource, now, ignored)
@@ -62,10 +62,12 @@ def _describe(config: dict[str, Any]) -> str:
     return f"{metadata.get('namespace', '')}/{metadata.get('name', '')}; {_kind_of(config)}"
 
 
-def _check(config: dict[str, Any], target: Object, schema: MergeSchema) -> None:
-    sent = config.get("apiVersion"), config.get("kind")
-    if not all(sent) or (target.kind and sent != (target.api_version, target.kind)):
+def require_type(config: dict[str, Any], api_version: str, kind: str) -> None:
+    if (config.get("apiVersion"), config.get("kind")) != (api_version, kind):
         raise BadRequest(f"invalid object type: {_kind_of(config)}")
+
+
+def _check(config: dict[str, Any], schema: MergeSchema) -> None:
     if isinstance(metadata := config.get("metadata"), dict) and isinstance(metadata.get("managedFields"), list):
         raise BadRequest("metadata.managedFields must be nil")
     if faults := list(configs.faults(config, schema)):

@@ -13,6 +13,7 @@ import msgspec
 from kubeling.api.codec import encode
 from kubeling.api.field_errors import quoted
 from kubeling.api.model import FieldsV1
+from kubeling.rules.go_format import go_json
 
 Tree: TypeAlias = dict[str, "Tree"]
 LEAF: Tree = {}
@@ -69,7 +70,7 @@ def _normalised(raw: Any) -> Tree:
 
 
 def step_to(prefix: str, value: object) -> str:
-    return prefix + encode(value).decode()
+    return prefix + go_json(value)
 
 
 def _closed(children: Tree) -> Tree | None:

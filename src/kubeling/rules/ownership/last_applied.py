@@ -2,8 +2,9 @@
 
 from typing import Any, TypeVar
 
-from kubeling.api.codec import DecodeError, encode, parse_json
+from kubeling.api.codec import DecodeError, parse_json
 from kubeling.api.objects import Object, with_metadata
+from kubeling.rules.go_format import go_json
 from kubeling.rules.merge_schema import MergeSchema
 from kubeling.rules.ownership import configs
 from kubeling.rules.ownership.comparing import compare
@@ -36,7 +37,7 @@ def refreshed(obj: T, config: dict[str, Any], manager: str) -> T:
     if ANNOTATION in (sent := metadata.get("annotations") or {}):
         others = {key: value for key, value in sent.items() if key != ANNOTATION}
         config = config | {"metadata": metadata | {"annotations": others}}
-    annotations = obj.metadata.annotations | {ANNOTATION: encode(config).decode() + "\n"}
+    annotations = obj.metadata.annotations | {ANNOTATION: go_json(config) + "\n"}
     if sum(len((key + value).encode()) for key, value in annotations.items()) > _MAX_ANNOTATION_BYTES:
         annotations = annotations.without(ANNOTATION)
     return with_metadata(obj, annotations=annotations)

@@ -1,0 +1,99 @@
+"""Validation of a write to a pod's status."""
+
+from functools import lru_cache
+
+from kubeling.api import core_v1 as core
+from kubeling.api import field_errors as error
+from kubeling.api.core_v1 import ContainerStatus, Pod, PodStatus
+from kubeling.rules.pods import is_sidecar
+from kubeling.rules.validation import values as v
+from kubeling.rules.validation.core import pod_annotations
+from kubeling.rules.validation.core.pod_updates import annotation_changes
+from kubeling.rules.validation.engine import Errors, checks, validate_part
+
+_generation = v.holds(lambda generation: generation >= 0, "must be a non-negative integer")
+_unix_id = v.between(0, 2**31 - 1)
+
+checks(core.LinuxContainerUser, uid=_unix_id, gid=_unix_id, supplemental_groups=v.each(_unix_id))
+
+
+def validate_pod_status(new: Pod, old: Pod) -> Errors:
+    """Runs on the most frequent write of all, so it looks only at what has changed."""
+    after, before = new.status, old.status
+    if new.metadata.annotations != old.metadata.annotations:
+        yield from annotation_changes(new, old)
+        yield from pod_annotations.meaningful("metadata.annotations", new.metadata.annotations, new.spec)
+    if after.conditions != before.conditions:
+        yield from _conditions(after.conditions)
+    if after.nominated_node_name:
+        yield from v.dns_subdomain("status.nominatedNodeName", after.nominated_node_name)
+    if after.observed_generation < 0:
+        yield from _generation("status.observedGeneration", after.observed_generation)
+    if after.qos_class != before.qos_class:
+        yield error.immutable("status.qosClass", after.qos_class)
+    if after.pod_ips != before.pod_ips:
+        yield from _addresses("status.podIPs", after.pod_ips)
+    if after.host_ips:
+        yield from _host_addresses(after.host_ip, after.host_ips)
+    if after.resource_claim_statuses:
+        yield from _claims(new)
+    yield from _containers(new, before)
+
+
+@lru_cache(256)
+def _conditions(conditions: tuple[core.PodCondition, ...]) -> Errors:
+    return [
+        found
+        for index, condition in enumerate(conditions)
+        for found in (
+            *v.qualified_name(f"status.conditions[{index}].Type", condition.type),
+            *_generation(f"status.conditions[{index}].observedGeneration", condition.observed_generation),
+        )
+    ]
+
+
+def _addresses(path: str, addresses: tuple[core.PodIP, ...] | tuple[core.HostIP, ...]) -> Errors:
+    errors = [found for index, each in enumerate(addresses) for found in v.ip_address(f"{path}[{index}]", each.ip)]
+    if len(addresses) > 1 and not errors:
+        families = {address.version for each in addresses if (address := v.parse_ip(each.ip))}
+        if len(families) < len(addresses):
+            return [error.invalid(path, addresses, "may specify no more than one IP for each IP family")]
+    return errors
+
+
+@lru_cache(8192)
+def _host_addresses(primary: str, addresses: tuple[core.HostIP, ...]) -> Errors:
+    mismatch = error.invalid("status.hostIPs[0].ip", addresses[0].ip, "must be equal to `hostIP`")
+    return [*[mismatch] * (addresses[0].ip != primary), *_addresses("status.hostIPs", addresses)]
+
+
+def _claims(pod: Pod) -> Errors:
+    path, statuses = "status.resourceClaimStatuses", pod.status.resource_claim_statuses
+    yield from v.unique("name")(path, statuses)
+    for index, status in enumerate(statuses):
+        if all(claim.name != status.name for claim in pod.spec.resource_claims):
+            detail = "must match the name of an entry in `spec.resourceClaims`"
+            yield error.invalid(f"{path}[{index}].name", status.name, detail)
+        if status.resource_claim_name is not None:
+            yield from v.dns_subdomain(f"{path}[{index}].name", status.resource_claim_name)
+
+
+def _containers(pod: Pod, before: PodStatus) -> Errors:
+    after, policy = pod.status, pod.spec.restart_policy
+    for wire, statuses, earlier, its_policy in (
+        ("containerStatuses", after.container_statuses, before.container_statuses, policy),
+        ("initContainerStatuses", after.init_container_statuses, before.init_container_statuses, policy),
+        ("ephemeralContainerStatuses", after.ephemeral_container_statuses, before.ephemeral_container_statuses, "Never"),
+    ):
+        for index, status in enumerate(statuses):
+            if status.user:
+                yield from validate_part(status.user, f"status.{wire}[{index}].user")
+            if earlier and its_policy != "Always" and _is_revived(pod, status, earlier, its_policy):
+                yield error.forbidden(f"status.{wire}[{index}].state", "may not be transitioned to non-terminated state")
+
+
+def _is_revived(pod: Pod, status: ContainerStatus, earlier: tuple[ContainerStatus, ...], policy: str) -> bool:
+    ended = next((was.state.terminated for was in earlier if was.name == status.name), None)
+    if not ended or status.state.terminated or (ended.exit_code and policy == "OnFailure"):
+        return False
+    return not any(each.name == status.name and is_sidecar(each) for each in pod.spec.init_containers)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from typing import Any
 
 from kubeling.api import core_v1 as core
 from kubeling.api import names
@@ -10,8 +11,8 @@ from kubeling.api.field_errors import quoted
 from kubeling.api.model import Map
 from kubeling.api.quantity import millis
 from kubeling.api.schema import fields_of
-from kubeling.rules.validation.core.containers import AnyContainer, containers_of
-from kubeling.rules.validation.core.pod_annotations import APP_ARMOR, CONTAINER_SECCOMP, POD_SECCOMP, app_armor_profile
+from kubeling.rules.pods import containers_of
+from kubeling.rules.profiles import APP_ARMOR, CONTAINER_SECCOMP, POD_SECCOMP, app_armor_profile
 from kubeling.rules.validation.values import repeats
 
 Warnings = Iterator[str]
@@ -56,6 +57,23 @@ def pod_warnings(path: str, spec: PodSpec, annotations: Map[str]) -> tuple[str, 
     )
 
 
+def workload_warnings(new: Any, old: Any, names_pods: bool = True) -> Warnings:
+    """For any kind whose spec holds a pod template, itself or in a job template."""
+    if old is None and names_pods:
+        yield from name_warnings(new.metadata.name, "Pod names and hostnames")
+    if old is None or new.spec != old.spec:
+        nested = hasattr(new.spec, "job_template")
+        path, spec = ("spec.jobTemplate.spec", new.spec.job_template.spec) if nested else ("spec", new.spec)
+        yield from pod_warnings(f"{path}.template.", spec.template.spec, spec.template.metadata.annotations)
+
+
+def name_warnings(name: str, use: str) -> tuple[str, ...]:
+    if not (complaints := names.dns_label(name)):
+        return ()
+    advice = f"a DNS label is recommended: [{' '.join(complaints)}]"
+    return (f"metadata.name: this is used in {use}, which can result in surprising behavior; {advice}",)
+
+
 def _annotations(annotations: Map[str], spec: PodSpec) -> Iterator[tuple[str, str]]:
     yield from ((key, said) for key, said in _DEAD_ANNOTATIONS.items() if key in annotations)
     shared = spec.security_context or core.PodSecurityContext()
@@ -86,7 +104,11 @@ def node_term_warnings(path: str, term: core.NodeSelectorTerm) -> Warnings:
 
 
 def _placement(spec: PodSpec) -> Warnings:
-    yield from (f"nodeSelector[{key}]: {DEPRECATED_NODE_LABELS[key]}" for key in spec.node_selector if key in DEPRECATED_NODE_LABELS)
+    yield from (
+        f"nodeSelector[{key}]: {DEPRECATED_NODE_LABELS[key]}"
+        for key in spec.node_selector
+        if key in DEPRECATED_NODE_LABELS
+    )
     affinity = spec.affinity or core.Affinity()
     if nodes := affinity.node_affinity:
         needed = nodes.required_during_scheduling_ignored_during_execution
@@ -147,7 +169,8 @@ def _containers(spec: PodSpec) -> Warnings:
         for index, name in repeats(variable.name for variable in container.env):
             value, earlier = container.env[index].value, f"$({name})"
             if value == earlier or earlier not in value:
-                yield f"{path}.env[{index}]: hides previous definition of {quoted(name)}, which may be dropped when using apply"
+                risk = "which may be dropped when using apply"
+                yield f"{path}.env[{index}]: hides previous definition of {quoted(name)}, {risk}"
 
 
 def _ports(prefix: str, spec: PodSpec) -> Warnings:
@@ -161,8 +184,8 @@ def _ports(prefix: str, spec: PodSpec) -> Warnings:
                 if clash := _clash(port, other):
                     yield f"{place}: {clash} with {prefix}spec.{where}"
             for where, _ in [pair for pair in seen if port.name and pair[1].name == port.name][:1]:
-                effect = "services and probes that select ports by name will use"
-                yield f"{place}: duplicate port name {quoted(port.name)} with {prefix}spec.{where}, {effect} {prefix}spec.{where}"
+                effect = f"services and probes that select ports by name will use {prefix}spec.{where}"
+                yield f"{place}: duplicate port name {quoted(port.name)} with {prefix}spec.{where}, {effect}"
             seen.append((place, port))
 
 

@@ -1,11 +1,21 @@
 """What can be read from one pod: whether it is ready or over, and its quality of service."""
 
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import lru_cache
 
 from kubeling.api.conditions import find_condition
-from kubeling.api.core_v1 import Container, Pod, PodSpec, ResourceRequirements
+from kubeling.api.core_v1 import Container, EphemeralContainer, Pod, PodSpec, ResourceRequirements
 from kubeling.api.quantity import amount
+
+AnyContainer = Container | EphemeralContainer
+
+
+def containers_of(spec: PodSpec) -> Iterator[tuple[str, AnyContainer]]:
+    """Every container with its path, in upstream's order of visiting."""
+    yield from ((f"initContainers[{index}]", each) for index, each in enumerate(spec.init_containers))
+    yield from ((f"containers[{index}]", each) for index, each in enumerate(spec.containers))
+    yield from ((f"ephemeralContainers[{index}]", each) for index, each in enumerate(spec.ephemeral_containers))
 
 
 def has_ended(pod: Pod) -> bool:

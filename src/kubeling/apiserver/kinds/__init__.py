@@ -4,10 +4,11 @@ from typing import Any
 
 from kubeling.api.builtin import RESOURCES
 from kubeling.apiserver.kind import Kind
-from kubeling.apiserver.kinds import apps, core, events, pods, rbac, services
+from kubeling.apiserver.kinds import apps, batch, core, events, pods, rbac, services
 
 _GROUPS = (
     apps,
+    batch,
     core,
     events,
     pods,

@@ -1,22 +1,87 @@
-"""The apps group."""
+"""The apps group, and the ReplicationController that came before it."""
 
+from collections.abc import Iterator
+from dataclasses import replace as varied
 from typing import Any
 
-from kubeling.api.apps_v1 import DaemonSet, Deployment, ReplicaSet, StatefulSet
+from kubeling.api import names
+from kubeling.api.apps_v1 import ControllerRevision, DaemonSet, Deployment, ReplicaSet, StatefulSet
 from kubeling.api.catalog import resource_of
-from kubeling.apiserver.kind import Kind
+from kubeling.api.core_v1 import ReplicationController
+from kubeling.api.objects import with_metadata
+from kubeling.apiserver.kind import Kind, Strategy, Write
 from kubeling.apiserver.scale import WORKLOAD_SCALING
+from kubeling.apiserver.served import STATUS, only_status
+from kubeling.rules.pod_warnings import claim_warnings, workload_warnings
+from kubeling.rules.validation import write_checks
 
+_TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
 _SCALE = WORKLOAD_SCALING.actions()
+_REPLICAS = {"status.replicas": lambda owner: str(owner.status.replicas)}
+_STATUS = varied(STATUS, validate=write_checks("status"))
+
+
+def _status_without_labels(write: Write[Any]) -> Any:
+    return with_metadata(only_status(write), labels=(write.old or write.new).metadata.labels)
+
+
+def _count_templates(write: Write[DaemonSet]) -> DaemonSet:
+    """An annotation stands for the `templateGeneration` field of older API versions."""
+    source = write.old or write.new
+    said = source.metadata.annotations.get(_TEMPLATE_GENERATION, "")
+    count = max(int(said), 1) if said.isascii() and said.isdigit() and len(said) < 19 else 1
+    count += source.spec.template != write.new.spec.template
+    return with_metadata(write.new, annotations=write.new.metadata.annotations | {_TEMPLATE_GENERATION: str(count)})
+
+
+def _warn_of_stateful_set(new: StatefulSet, old: StatefulSet | None) -> Iterator[str]:
+    yield from workload_warnings(new, old)
+    for index, claim in enumerate(new.spec.volume_claim_templates):
+        yield from claim_warnings(f"spec.volumeClaimTemplates[{index}].spec", claim.spec)
+    if (new.spec.revision_history_limit or 0) < 0:
+        effect = "a negative value retains all historical revisions; a value >= 0 is recommended"
+        yield f"spec.revisionHistoryLimit: {effect}"
+
 
 KINDS: tuple[Kind[Any], ...] = (
     Kind(
         resource_of(Deployment),
+        Strategy(warn=workload_warnings),
+        subresources={"status": varied(_STATUS, prepare=_status_without_labels)},
         generation=("spec", "metadata.annotations"),
         immutable=("spec.selector",),
         actions=_SCALE,
     ),
-    Kind(resource_of(ReplicaSet), generation=("spec",), immutable=("spec.selector",), actions=_SCALE),
-    Kind(resource_of(StatefulSet), generation=("spec",), actions=_SCALE),
-    Kind(resource_of(DaemonSet), generation=("spec",), immutable=("spec.selector",)),
+    Kind(
+        resource_of(ReplicaSet),
+        Strategy(warn=workload_warnings),
+        generation=("spec",),
+        immutable=("spec.selector",),
+        fields=_REPLICAS,
+        actions=_SCALE,
+    ),
+    Kind(
+        resource_of(ReplicationController),
+        Strategy(warn=workload_warnings),
+        generation=("spec",),
+        fields=_REPLICAS,
+        actions=_SCALE,
+        orphans_by_default=True,
+    ),
+    Kind(
+        resource_of(StatefulSet),
+        Strategy(validate=write_checks(), warn=_warn_of_stateful_set),
+        subresources={"status": _STATUS},
+        check_name=names.dns_label,
+        generation=("spec",),
+        actions=_SCALE,
+    ),
+    Kind(
+        resource_of(DaemonSet),
+        Strategy(prepare=_count_templates, warn=lambda new, old: workload_warnings(new, old, names_pods=False)),
+        subresources={"status": _STATUS},
+        generation=("spec",),
+        immutable=("spec.selector",),
+    ),
+    Kind(resource_of(ControllerRevision), immutable=("data",)),
 )

@@ -12,7 +12,16 @@ from kubeling.api.schema import fields_of
 from kubeling.api.selectors import selector
 from kubeling.rules.validation import values as v
 from kubeling.rules.validation.core.replication_controllers import COUNTS, counts_add_up, labels_mismatch, runs_forever
-from kubeling.rules.validation.engine import Errors, checks, optional, required, rule, unwalked, validate_part
+from kubeling.rules.validation.engine import (
+    Errors,
+    checks,
+    on_update,
+    optional,
+    required,
+    rule,
+    unwalked,
+    validate_part,
+)
 
 _budget = v.every(v.count_or_percent, v.at_most_100_percent)
 _retention = v.one_of("Retain", "Delete")
@@ -46,7 +55,13 @@ for _strategy in (apps.DeploymentStrategy, apps.DaemonSetUpdateStrategy, apps.St
 checks(apps.ControllerRevision, data=required("data is mandatory"), revision=v.non_negative)
 
 checks(apps.ReplicaSetStatus, fully_labeled_replicas=v.non_negative, **COUNTS)
-checks(apps.DeploymentStatus, apps.StatefulSetStatus, updated_replicas=v.non_negative, collision_count=v.non_negative, **COUNTS)
+checks(
+    apps.DeploymentStatus,
+    apps.StatefulSetStatus,
+    updated_replicas=v.non_negative,
+    collision_count=v.non_negative,
+    **COUNTS,
+)
 checks(apps.DeploymentStatus, unavailable_replicas=v.non_negative)
 checks(apps.StatefulSetStatus, current_replicas=v.non_negative)
 checks(
@@ -66,7 +81,9 @@ def selects_template(given: LabelSelector | None, template: core.PodTemplateSpec
 def _selector_and_template(given: LabelSelector | None, template: core.PodTemplateSpec, kind: str) -> Errors:
     stateful = kind == "StatefulSet"
     if given == LabelSelector():
-        yield error.invalid("selector", given, f"empty selector is invalid for {'statefulset' if stateful else 'deployment'}")
+        yield error.invalid(
+            "selector", given, f"empty selector is invalid for {'statefulset' if stateful else 'deployment'}"
+        )
     if given and validate_part(given, ""):
         yield error.invalid("selector", given, "" if stateful else "invalid label selector")
         yield from runs_forever(template, kind) if stateful else ()
@@ -86,7 +103,10 @@ def _stateful_set_pods(spec: apps.StatefulSetSpec) -> Errors:
     """The template is checked with the volumes that its pods will get from the claim templates."""
     claimed = dict.fromkeys(claim.metadata.name for claim in spec.volume_claim_templates)
     volumes = (
-        *(core.Volume(name=name, persistent_volume_claim=core.PersistentVolumeClaimVolumeSource(claim_name=name)) for name in claimed),
+        *(
+            core.Volume(name=name, persistent_volume_claim=core.PersistentVolumeClaimVolumeSource(claim_name=name))
+            for name in claimed
+        ),
         *(volume for volume in spec.template.spec.volumes if volume.name not in claimed),
     )
     template = replace(spec.template, spec=replace(spec.template.spec, volumes=volumes))
@@ -104,7 +124,9 @@ def _daemon_set_pods(spec: apps.DaemonSetSpec) -> Errors:
 @rule(apps.DeploymentSpec)
 def _progress_deadline(spec: apps.DeploymentSpec) -> Errors:
     if spec.progress_deadline_seconds is not None and spec.progress_deadline_seconds <= spec.min_ready_seconds:
-        yield error.invalid("progressDeadlineSeconds", spec.progress_deadline_seconds, "must be greater than minReadySeconds")
+        yield error.invalid(
+            "progressDeadlineSeconds", spec.progress_deadline_seconds, "must be greater than minReadySeconds"
+        )
 
 
 def _is_zero(budget: int | str | None) -> bool:
@@ -122,7 +144,9 @@ def _deployment_strategy(strategy: apps.DeploymentStrategy) -> Errors:
     elif rolling:
         yield from validate_part(rolling, "rollingUpdate")
         if _is_zero(rolling.max_unavailable) and _is_zero(rolling.max_surge):
-            yield error.invalid("rollingUpdate.maxUnavailable", rolling.max_unavailable, "may not be 0 when `maxSurge` is 0")
+            yield error.invalid(
+                "rollingUpdate.maxUnavailable", rolling.max_unavailable, "may not be 0 when `maxSurge` is 0"
+            )
 
 
 @rule(apps.DaemonSetUpdateStrategy)
@@ -134,7 +158,9 @@ def _daemon_set_strategy(strategy: apps.DaemonSetUpdateStrategy) -> Errors:
         if _is_zero(rolling.max_unavailable) and _is_zero(rolling.max_surge):
             yield error.required("rollingUpdate.maxUnavailable", "cannot be 0 when maxSurge is 0")
         elif not _is_zero(rolling.max_unavailable) and not _is_zero(rolling.max_surge):
-            yield error.invalid("rollingUpdate.maxSurge", rolling.max_surge, "may not be set when maxUnavailable is non-zero")
+            yield error.invalid(
+                "rollingUpdate.maxSurge", rolling.max_surge, "may not be set when maxUnavailable is non-zero"
+            )
 
 
 @rule(apps.StatefulSetUpdateStrategy)
@@ -153,15 +179,16 @@ def _data_is_an_object(revision: apps.ControllerRevision) -> Errors:
         yield error.required("data", "data must be a valid JSON object")
 
 
-def validate_stateful_set(new: apps.StatefulSet, old: apps.StatefulSet | None) -> Errors:
-    if old and replace(new.spec, **{name: getattr(old.spec, name) for name in _MUTABLE_IN_STATEFUL_SET}) != old.spec:
+@on_update(apps.StatefulSet)
+def _stateful_set_changes(new: apps.StatefulSet, old: apps.StatefulSet) -> Errors:
+    if replace(new.spec, **{name: getattr(old.spec, name) for name in _MUTABLE_IN_STATEFUL_SET}) != old.spec:
         *most, last = map(repr, _MUTABLE_IN_STATEFUL_SET.values())
         detail = f"updates to statefulset spec for fields other than {', '.join(most)} and {last} are forbidden"
         yield error.forbidden("spec", detail)
 
 
-def validate_status_with_collisions(new: Any, old: Any) -> Errors:
-    """For the kinds that count hash collisions: Deployment, StatefulSet and DaemonSet."""
+@on_update(apps.Deployment, apps.StatefulSet, apps.DaemonSet, via="status")
+def _status_with_collisions(new: Any, old: Any) -> Errors:
     yield from validate_part(new.status, "status")
     after, before = new.status.collision_count, old.status.collision_count
     if before is not None and (after is None or after < before):

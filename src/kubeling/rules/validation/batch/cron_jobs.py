@@ -6,7 +6,7 @@ from kubeling.api import field_errors as error
 from kubeling.api.batch_v1 import CronJob, CronJobSpec, JobTemplateSpec
 from kubeling.rules.cron import parse_schedule, time_zone
 from kubeling.rules.validation import values as v
-from kubeling.rules.validation.engine import Errors, checks, required, rule
+from kubeling.rules.validation.engine import Errors, checks, on_create, required, rule
 
 _ZONE_PART = re.compile(r"(?!-|\.\.?$)[A-Za-z.\-_0-9+]{1,14}")
 
@@ -25,7 +25,9 @@ def _known_zone(path: str, name: str) -> Errors:
         yield error.invalid(path, name, f"unknown time zone {name}")
         return
     if name.lower() == "local":
-        yield error.invalid(path, name, "timeZone must be an explicit time zone as defined in https://www.iana.org/time-zones")
+        yield error.invalid(
+            path, name, "timeZone must be an explicit time zone as defined in https://www.iana.org/time-zones"
+        )
     try:
         time_zone(name)
     except ValueError as problem:
@@ -51,7 +53,7 @@ def _no_selector(template: JobTemplateSpec) -> Errors:
         yield error.not_supported("spec.manualSelector", True, ["nil", "false"])
 
 
-@rule(CronJob)
+@on_create(CronJob)
 def _room_for_job_names(cron_job: CronJob) -> Errors:
     if len(name := cron_job.metadata.name) > 52:
         yield error.invalid("metadata.name", name, "must be no more than 52 characters")

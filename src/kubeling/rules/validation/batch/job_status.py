@@ -4,9 +4,9 @@ from itertools import pairwise
 
 from kubeling.api import field_errors as error
 from kubeling.api.batch_v1 import Job, JobStatus, UncountedTerminatedPods
+from kubeling.rules.jobs import parse_indexes
 from kubeling.rules.validation import values as v
-from kubeling.rules.validation.batch.policies import parse_indexes
-from kubeling.rules.validation.engine import Errors, checks, rule, under, validate_part
+from kubeling.rules.validation.engine import Errors, checks, on_update, rule, under, validate_part
 
 _EXCLUSIVE = (
     ("Complete", "Failed", "cannot set Complete=True and Failed=true conditions"),
@@ -31,7 +31,8 @@ def _each_pod_once(pods: UncountedTerminatedPods) -> Errors:
             seen.add(uid)
 
 
-def validate_job_status(new: Job, old: Job) -> Errors:
+@on_update(Job, via="status")
+def _status(new: Job, old: Job) -> Errors:
     errors = list(_coherent(new))
     # A status is not refused for a flaw that it had before, as after an indexed Job was scaled down.
     known = list(_coherent(old)) if errors else []
@@ -53,7 +54,11 @@ def _coherent(job: Job) -> Errors:
             detail = f"cannot set {final}=True condition without the {precursor}=true condition"
             yield error.invalid("conditions", status.conditions, detail)
     if status.completion_time and "Complete" not in true:
-        yield error.invalid("completionTime", status.completion_time, "cannot set completionTime when there is no Complete=True condition")
+        yield error.invalid(
+            "completionTime",
+            status.completion_time,
+            "cannot set completionTime when there is no Complete=True condition",
+        )
     if not status.completion_time and "Complete" in true:
         yield error.required("completionTime", "completionTime is required for Complete jobs")
     if status.start_time and status.completion_time and status.completion_time < status.start_time:
@@ -81,9 +86,13 @@ def _finished(job: Job) -> Errors:
 def _indexes(job: Job) -> Errors:
     completed, failed = job.status.completed_indexes, job.status.failed_indexes
     if completed and job.spec.completion_mode != "Indexed":
-        yield error.invalid("completedIndexes", completed, "cannot set non-empty completedIndexes when non-indexed completion mode")
+        yield error.invalid(
+            "completedIndexes", completed, "cannot set non-empty completedIndexes when non-indexed completion mode"
+        )
     if failed is not None and job.spec.backoff_limit_per_index is None:
-        yield error.invalid("failedIndexes", failed, "cannot set non-null failedIndexes when backoffLimitPerIndex is null")
+        yield error.invalid(
+            "failedIndexes", failed, "cannot set non-null failedIndexes when backoffLimitPerIndex is null"
+        )
     if job.spec.completions is None:
         return
     spans = []

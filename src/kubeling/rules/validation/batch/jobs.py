@@ -8,21 +8,15 @@ from kubeling.api.batch_v1 import Job, JobSpec
 from kubeling.api.core_v1 import PodTemplateSpec
 from kubeling.api.model import replace
 from kubeling.api.selectors import selector
+from kubeling.rules.jobs import identity_labels
 from kubeling.rules.validation import values as v
 from kubeling.rules.validation.apps import selects_template
 from kubeling.rules.validation.core.pod_updates import with_node_choice
-from kubeling.rules.validation.engine import Errors, checks, rule, under, validate_part
+from kubeling.rules.validation.engine import Errors, checks, on_update, rule, under, validate_part
 
 _MANY = 100_000
 _MANY_WITH_LIMITS_PER_INDEX = 10_000
-_COUNTS = "parallelism completions active_deadline_seconds backoff_limit ttl_seconds_after_finished backoff_limit_per_index max_failed_indexes"
 _PATH = r"[A-Za-z0-9/\-._~%!$&'()*+,;=:]+"
-
-
-def identity_labels(job: Job) -> dict[str, str]:
-    """What tells a Job's pods from those of any other, unless it brings its own selector."""
-    identity = {"job-name": job.metadata.name, "controller-uid": job.metadata.uid}
-    return {prefix + key: value for prefix in ("", "batch.kubernetes.io/") for key, value in identity.items()}
 
 
 def domain_prefixed_path(path: str, text: str) -> Errors:
@@ -37,7 +31,13 @@ def domain_prefixed_path(path: str, text: str) -> Errors:
 
 checks(
     JobSpec,
-    **dict.fromkeys(_COUNTS.split(), v.non_negative),
+    parallelism=v.non_negative,
+    completions=v.non_negative,
+    active_deadline_seconds=v.non_negative,
+    backoff_limit=v.non_negative,
+    ttl_seconds_after_finished=v.non_negative,
+    backoff_limit_per_index=v.non_negative,
+    max_failed_indexes=v.non_negative,
     managed_by=v.every(domain_prefixed_path, v.max_bytes(63)),
     completion_mode=v.one_of("NonIndexed", "Indexed"),
 )
@@ -111,14 +111,17 @@ def _hostnames(job: Job) -> Errors:
             yield error.invalid("metadata.name", name, f"will not able to create pod with invalid DNS label: {last}")
 
 
-def validate_job(new: Job, old: Job | None) -> Errors:
-    if old is None or new.spec == old.spec:
+@on_update(Job)
+def _spec_changes(new: Job, old: Job) -> Errors:
+    if new.spec == old.spec:
         return
     after, before = new.spec, old.spec
     if after.completion_mode != "Indexed":
         yield from v.unchanged("spec.completions", after.completions, before.completions)
     elif after.completions not in (before.completions, after.parallelism, None):
-        yield error.invalid("spec.completions", after.completions, "can only be modified in tandem with spec.parallelism")
+        yield error.invalid(
+            "spec.completions", after.completions, "can only be modified in tandem with spec.parallelism"
+        )
     unstarted = before.suspend and old.status.start_time is None
     template = _with_placement(before.template, after.template) if unstarted else before.template
     yield from v.unchanged("spec.template", after.template, template)

@@ -1,9 +1,8 @@
 """Validation of a Job's pod failure policy and success policy, and of the lists of indexes in them."""
 
-import re
-
 from kubeling.api import batch_v1 as batch
 from kubeling.api import field_errors as error
+from kubeling.rules.jobs import parse_indexes
 from kubeling.rules.validation import values as v
 from kubeling.rules.validation.engine import Check, Errors, Presence, checks, required, rule, under
 
@@ -34,7 +33,9 @@ checks(
 
 @rule(batch.PodFailurePolicyOnExitCodesRequirement)
 def _zero_is_no_failure(codes: batch.PodFailurePolicyOnExitCodesRequirement) -> Errors:
-    return v.each(v.holds(bool, "must not be 0 for the In operator"))("values", codes.values if codes.operator == "In" else ())
+    return v.each(v.holds(bool, "must not be 0 for the In operator"))(
+        "values", codes.values if codes.operator == "In" else ()
+    )
 
 
 @rule(batch.PodFailurePolicyRule)
@@ -57,25 +58,6 @@ def _failure_rules_fit(spec: batch.JobSpec) -> Errors:
             yield error.invalid(f"{path}.onExitCodes.containerName", name, detail)
 
 
-def parse_indexes(text: str, completions: int) -> list[range]:
-    """Such as `1,3-5`. Raises ValueError, with upstream's words."""
-    spans, last = [], -1
-    for fragment in text.split(",") if text else ():
-        ends = fragment.split("-")
-        if len(ends) > 2:
-            raise ValueError(f"the fragment {error.quoted(fragment)} violates the requirement that an index interval can have at most two parts separated by '-'")
-        for end in ends:
-            if not re.fullmatch(r"\+?[0-9]{1,18}", end):
-                raise ValueError(f"cannot convert string to integer for index: {error.quoted(end)}")
-            if int(end) >= completions:
-                raise ValueError(f"too large index: {error.quoted(end)}")
-            if int(end) <= last:
-                raise ValueError(f"non-increasing order, previous: {last}, current: {int(end)}")
-            last = int(end)
-        spans.append(range(int(ends[0]), last + 1))
-    return spans
-
-
 @rule(batch.JobSpec)
 def _success_policy(spec: batch.JobSpec) -> Errors:
     if not (policy := spec.success_policy):
@@ -84,7 +66,9 @@ def _success_policy(spec: batch.JobSpec) -> Errors:
         yield error.invalid("successPolicy", policy, "requires indexed completion mode")
         return
     if not policy.rules:
-        yield error.required("successPolicy.rules", "at least one rules must be specified when the successPolicy is specified")
+        yield error.required(
+            "successPolicy.rules", "at least one rules must be specified when the successPolicy is specified"
+        )
     yield from v.max_items(_MOST_RULES)("successPolicy.rules", policy.rules)
     for index, each in enumerate(policy.rules):
         yield from under(f"successPolicy.rules[{index}]", _success_rule(each, spec.completions or 0))
@@ -106,5 +90,6 @@ def _success_rule(each: batch.SuccessPolicyRule, completions: int) -> Errors:
             detail = f"must be less than or equal to {completions} (the number of specified completions)"
             yield error.invalid("succeededCount", count, detail)
         if indexes is not None and count > listed:
-            detail = f"must be less than or equal to {listed} (the number of indexes in the specified succeededIndexes field)"
+            detail = f"must be less than or equal to {listed} "
+ "(the number of indexes in the specified succeededIndexes field)"
             yield error.invalid("succeededCount", count, detail)

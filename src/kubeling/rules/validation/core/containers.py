@@ -1,11 +1,10 @@
 """Validation of containers: on their own, and in their role among the pod's other containers and its volumes."""
 
-from collections.abc import Iterator
-
 from kubeling.api import core_v1 as core
 from kubeling.api import field_errors as error
 from kubeling.api.core_v1 import Container, EphemeralContainer, PodSpec
 from kubeling.api.schema import fields_of
+from kubeling.rules.pods import AnyContainer, containers_of
 from kubeling.rules.validation import values as v
 from kubeling.rules.validation.core import resources
 from kubeling.rules.validation.core.environment import one_source_each
@@ -22,8 +21,6 @@ from kubeling.rules.validation.engine import (
     validate_part,
 )
 
-AnyContainer = Container | EphemeralContainer
-
 _HOOKS = ("lifecycle", "liveness_probe", "readiness_probe", "startup_probe")
 _NOT_EPHEMERAL = (
     "ports",
@@ -35,13 +32,6 @@ _NOT_EPHEMERAL = (
     "startupProbe",
     "lifecycle",
 )
-
-
-def containers_of(spec: PodSpec) -> Iterator[tuple[str, AnyContainer]]:
-    """Every container with its path, in upstream's order of visiting."""
-    yield from ((f"initContainers[{index}]", each) for index, each in enumerate(spec.init_containers))
-    yield from ((f"containers[{index}]", each) for index, each in enumerate(spec.containers))
-    yield from ((f"ephemeralContainers[{index}]", each) for index, each in enumerate(spec.ephemeral_containers))
 
 
 def _port_names(path: str, ports: tuple[core.ContainerPort, ...]) -> Errors:

@@ -6,15 +6,13 @@ from kubeling.api import field_errors as error
 from kubeling.api.codec import DecodeError, from_json, parse_json
 from kubeling.api.core_v1 import AppArmorProfile, PodSpec, SeccompProfile
 from kubeling.api.model import Map
+from kubeling.rules.pods import containers_of
+from kubeling.rules.profiles import APP_ARMOR, CONTAINER_SECCOMP, POD_SECCOMP, app_armor_profile
 from kubeling.rules.validation import values as v
-from kubeling.rules.validation.core.containers import containers_of
 from kubeling.rules.validation.engine import Errors, validate_part
 
 MIRROR = "kubernetes.io/config.mirror"
 TOLERATIONS = "scheduler.alpha.kubernetes.io/tolerations"
-APP_ARMOR = "container.apparmor.security.beta.kubernetes.io/"
-POD_SECCOMP = "seccomp.security.alpha.kubernetes.io/pod"
-CONTAINER_SECCOMP = "container.seccomp.security.alpha.kubernetes.io/"
 
 _DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 _INTEGER = re.compile(r"0|[1-9][0-9]{0,9}|-[0-9]{1,10}")
@@ -54,13 +52,6 @@ def _app_armor(path: str, name: str, profile: str, spec: PodSpec) -> Errors:
         yield error.invalid(path, name, "container not found")
     if profile and not app_armor_profile(profile):
         yield error.invalid(path, profile, f"invalid AppArmor profile name: {error.quoted(profile)}")
-
-
-def app_armor_profile(annotation: str) -> AppArmorProfile | None:
-    if annotation.startswith("localhost/"):
-        return AppArmorProfile(type="Localhost", localhost_profile=annotation.removeprefix("localhost/"))
-    kind = {"runtime/default": "RuntimeDefault", "unconfined": "Unconfined"}.get(annotation)
-    return AppArmorProfile(type=kind) if kind else None
 
 
 def agree_with_fields(annotations: Map[str], spec: PodSpec) -> Errors:

@@ -8,9 +8,9 @@ from kubeling.api import names
 from kubeling.api.core_v1 import Pod, PodSpec, PodTemplateSpec
 from kubeling.api.field_errors import FieldError
 from kubeling.api.model import Map, replace
+from kubeling.rules.pods import containers_of
 from kubeling.rules.validation import values as v
 from kubeling.rules.validation.core import pod_annotations, resources
-from kubeling.rules.validation.core.containers import containers_of
 from kubeling.rules.validation.engine import (
     Errors,
     cached,

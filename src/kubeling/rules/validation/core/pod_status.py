@@ -9,7 +9,7 @@ from kubeling.rules.pods import is_sidecar
 from kubeling.rules.validation import values as v
 from kubeling.rules.validation.core import pod_annotations
 from kubeling.rules.validation.core.pod_updates import annotation_changes
-from kubeling.rules.validation.engine import Errors, checks, validate_part
+from kubeling.rules.validation.engine import Errors, checks, on_update, validate_part
 
 _generation = v.holds(lambda generation: generation >= 0, "must be a non-negative integer")
 _unix_id = v.between(0, 2**31 - 1)
@@ -17,7 +17,8 @@ _unix_id = v.between(0, 2**31 - 1)
 checks(core.LinuxContainerUser, uid=_unix_id, gid=_unix_id, supplemental_groups=v.each(_unix_id))
 
 
-def validate_pod_status(new: Pod, old: Pod) -> Errors:
+@on_update(Pod, via="status")
+def _status(new: Pod, old: Pod) -> Errors:
     """Runs on the most frequent write of all, so it looks only at what has changed."""
     after, before = new.status, old.status
     if new.metadata.annotations != old.metadata.annotations:
@@ -52,7 +53,7 @@ def _conditions(conditions: tuple[core.PodCondition, ...]) -> Errors:
     ]
 
 
-def _addresses(path: str, addresses: tuple[core.PodIP, ...] | tuple[core.HostIP, ...]) -> Errors:
+def _addresses(path: str, addresses: tuple[core.PodIP | core.HostIP, ...]) -> Errors:
     errors = [found for index, each in enumerate(addresses) for found in v.ip_address(f"{path}[{index}]", each.ip)]
     if len(addresses) > 1 and not errors:
         families = {address.version for each in addresses if (address := v.parse_ip(each.ip))}
@@ -83,13 +84,20 @@ def _containers(pod: Pod, before: PodStatus) -> Errors:
     for wire, statuses, earlier, its_policy in (
         ("containerStatuses", after.container_statuses, before.container_statuses, policy),
         ("initContainerStatuses", after.init_container_statuses, before.init_container_statuses, policy),
-        ("ephemeralContainerStatuses", after.ephemeral_container_statuses, before.ephemeral_container_statuses, "Never"),
+        (
+            "ephemeralContainerStatuses",
+            after.ephemeral_container_statuses,
+            before.ephemeral_container_statuses,
+            "Never",
+        ),
     ):
         for index, status in enumerate(statuses):
             if status.user:
                 yield from validate_part(status.user, f"status.{wire}[{index}].user")
             if earlier and its_policy != "Always" and _is_revived(pod, status, earlier, its_policy):
-                yield error.forbidden(f"status.{wire}[{index}].state", "may not be transitioned to non-terminated state")
+                yield error.forbidden(
+                    f"status.{wire}[{index}].state", "may not be transitioned to non-terminated state"
+                )
 
 
 def _is_revived(pod: Pod, status: ContainerStatus, earlier: tuple[ContainerStatus, ...], policy: str) -> bool:

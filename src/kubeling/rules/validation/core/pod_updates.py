@@ -8,11 +8,12 @@ from kubeling.api import core_v1 as core
 from kubeling.api import field_errors as error
 from kubeling.api.codec import encode
 from kubeling.api.core_v1 import Container, Pod, PodSpec
-from kubeling.api.model import Map, Struct, replace
+from kubeling.api.model import Struct, replace
 from kubeling.rules.pods import is_sidecar, qos_class
+from kubeling.rules.profiles import APP_ARMOR
 from kubeling.rules.validation.core import pod_annotations
-from kubeling.rules.validation.core.pod_annotations import APP_ARMOR, MIRROR
-from kubeling.rules.validation.engine import Errors, under, validate
+from kubeling.rules.validation.core.pod_annotations import MIRROR
+from kubeling.rules.validation.engine import Errors, on_create, on_update, under, validate
 
 _UPDATABLE = (
     "`spec.containers[*].image`,`spec.initContainers[*].image`,`spec.activeDeadlineSeconds`,"
@@ -22,16 +23,17 @@ _UPDATABLE = (
 _TERMS = "spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms"
 
 
-def validate_pod(new: Pod, old: Pod | None) -> Errors:
-    """What a create or an update adds to the checks attached to the types."""
-    if old is None:
-        return _on_create(new)
+@on_update(Pod)
+def _on_update(new: Pod, old: Pod) -> Errors:
     return [*annotation_changes(new, old), *(() if new.spec == old.spec else _spec_changes(new.spec, old.spec))]
 
 
+@on_create(Pod)
 def _on_create(pod: Pod) -> Errors:
     if pod.spec.ephemeral_containers:
-        yield error.forbidden("spec.ephemeralContainers", "cannot be set on create; use the ephemeralcontainers updates instead")
+        yield error.forbidden(
+            "spec.ephemeralContainers", "cannot be set on create; use the ephemeralcontainers updates instead"
+        )
     if pod.spec.node_name and pod.spec.scheduling_gates:
         yield error.forbidden("spec.nodeName", "cannot be set until all schedulingGates have been cleared")
     if pod.metadata.annotations:
@@ -57,7 +59,10 @@ def _with_images(containers: tuple[Container, ...], sources: tuple[Container, ..
 
 
 def _spec_changes(new: PodSpec, old: PodSpec) -> Errors:
-    for wire, after, before in (("containers", new.containers, old.containers), ("initContainers", new.init_containers, old.init_containers)):
+    for wire, after, before in (
+        ("containers", new.containers, old.containers),
+        ("initContainers", new.init_containers, old.init_containers),
+    ):
         if len(after) != len(before):
             yield error.forbidden(f"spec.{wire}", "pod updates may not add or remove containers")
             return
@@ -65,12 +70,18 @@ def _spec_changes(new: PodSpec, old: PodSpec) -> Errors:
     if earlier is not None and deadline is None:
         yield error.invalid("spec.activeDeadlineSeconds", None, "must not update from a positive integer to nil value")
     elif deadline is not None and not 0 <= deadline <= (earlier or deadline):
-        detail = "must be between 0 and 2147483647, inclusive" if deadline < 0 else "must be less than or equal to previous value"
+        detail = (
+            "must be between 0 and 2147483647, inclusive"
+            if deadline < 0
+            else "must be less than or equal to previous value"
+        )
         yield error.invalid("spec.activeDeadlineSeconds", deadline, detail)
         return
     kept = {replace(each, toleration_seconds=None) for each in new.tolerations}
     if any(replace(each, toleration_seconds=None) not in kept for each in old.tolerations):
-        yield error.forbidden("spec.tolerations", "existing toleration can not be modified except its tolerationSeconds")
+        yield error.forbidden(
+            "spec.tolerations", "existing toleration can not be modified except its tolerationSeconds"
+        )
     for index, gate in enumerate(new.scheduling_gates):
         if gate not in old.scheduling_gates:
             detail = f"only deletion is allowed, but found new scheduling gate '{gate.name}'"
@@ -87,7 +98,9 @@ def _spec_changes(new: PodSpec, old: PodSpec) -> Errors:
         yield from _only_narrowed(new, old)
         rest = with_node_choice(rest, old)
     if rest != old:
-        yield error.forbidden("spec", f"pod updates may not change fields other than {_UPDATABLE}\n{_difference(rest, old)}")
+        yield error.forbidden(
+            "spec", f"pod updates may not change fields other than {_UPDATABLE}\n{_difference(rest, old)}"
+        )
 
 
 def with_node_choice(spec: PodSpec, source: PodSpec) -> PodSpec:
@@ -111,7 +124,9 @@ def _only_narrowed(new: PodSpec, old: PodSpec) -> Errors:
         yield error.invalid("spec.nodeSelector", new.node_selector, detail)
     after, before = _required_terms(new), _required_terms(old)
     if before and len(after) != len(before):
-        yield error.invalid(_TERMS, after or None, "no additions/deletions to non-empty NodeSelectorTerms list are allowed")
+        yield error.invalid(
+            _TERMS, after or None, "no additions/deletions to non-empty NodeSelectorTerms list are allowed"
+        )
         return
     for index, (term, was) in enumerate(zip(after, before, strict=False)):
         start = core.NodeSelectorTerm(
@@ -122,7 +137,8 @@ def _only_narrowed(new: PodSpec, old: PodSpec) -> Errors:
             yield error.invalid(f"{_TERMS}[{index}]", term, "only additions are allowed (no mutations or deletions)")
 
 
-def validate_ephemeral_containers(new: Pod, old: Pod) -> Errors:
+@on_update(Pod, via="ephemeralcontainers")
+def _ephemeral_containers(new: Pod, old: Pod) -> Errors:
     if MIRROR in old.metadata.annotations:
         yield error.forbidden("", "static pods do not support ephemeral containers")
         return
@@ -135,7 +151,8 @@ def validate_ephemeral_containers(new: Pod, old: Pod) -> Errors:
             yield error.forbidden("spec.ephemeralContainers", detail)
 
 
-def validate_resize(new: Pod, old: Pod) -> Errors:
+@on_update(Pod, via="resize")
+def _resize(new: Pod, old: Pod) -> Errors:
     for refused, which in (
         (MIRROR in old.metadata.annotations, "static pods"),
         (new.spec.resources or old.spec.resources, "pods with pod-level resources"),
@@ -166,7 +183,10 @@ def _same_containers(wire: str, after: tuple[Container, ...], before: tuple[Cont
     if len(after) != len(before):
         return [error.forbidden(f"spec.{wire}", f"{wire} may not be added or removed on resize")]
     renamed = [index for index, each in enumerate(after) if each.name != before[index].name]
-    return [error.forbidden(f"spec.{wire}[{index}].name", f"{wire} may not be renamed or reordered on resize") for index in renamed]
+    return [
+        error.forbidden(f"spec.{wire}[{index}].name", f"{wire} may not be renamed or reordered on resize")
+        for index in renamed
+    ]
 
 
 def _resized(path: str, init: bool, new: Container, old: Container) -> Errors:
@@ -179,7 +199,9 @@ def _resized(path: str, init: bool, new: Container, old: Container) -> Errors:
         if not was.keys() <= now.keys():
             yield error.forbidden(f"{path}.resources.{side}", f"resource {side} cannot be removed")
     if _fixed(after) != _fixed(before):
-        yield error.forbidden("spec", f"only cpu and memory resources{' for sidecar init containers' * init} are mutable")
+        yield error.forbidden(
+            "spec", f"only cpu and memory resources{' for sidecar init containers' * init} are mutable"
+        )
 
 
 def _fixed(resources: core.ResourceRequirements) -> core.ResourceRequirements:

@@ -17,7 +17,13 @@ _PARTS_OF_REPLICAS = {
     "available_replicas": "availableReplicas",
 }
 
-checks(ReplicationControllerSpec, min_ready_seconds=v.non_negative, selector=required, replicas=v.non_negative, template=required)
+checks(
+    ReplicationControllerSpec,
+    min_ready_seconds=v.non_negative,
+    selector=required,
+    replicas=v.non_negative,
+    template=required,
+)
 checks(ReplicationControllerStatus, fully_labeled_replicas=v.non_negative, **COUNTS)
 
 
@@ -29,7 +35,9 @@ def labels_mismatch(template: PodTemplateSpec) -> FieldError:
 def runs_forever(template: PodTemplateSpec, kind: str) -> Errors:
     yield from v.one_of("Always")("template.spec.restartPolicy", template.spec.restart_policy)
     if template.spec.active_deadline_seconds is not None:
-        yield error.forbidden("template.spec.activeDeadlineSeconds", f"activeDeadlineSeconds in {kind} is not Supported")
+        yield error.forbidden(
+            "template.spec.activeDeadlineSeconds", f"activeDeadlineSeconds in {kind} is not Supported"
+        )
 
 
 @rule(ReplicationControllerSpec)

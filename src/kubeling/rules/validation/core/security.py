@@ -6,8 +6,8 @@ from kubeling.api import core_v1 as core
 from kubeling.api import field_errors as error
 from kubeling.api.core_v1 import PodSpec
 from kubeling.api.schema import fields_of
+from kubeling.rules.pods import containers_of
 from kubeling.rules.validation import values as v
-from kubeling.rules.validation.core.containers import containers_of
 from kubeling.rules.validation.engine import Errors, cached, checks, required, rule
 
 _SYSCTL_SEGMENT = "[a-z0-9]([-_a-z0-9]*[a-z0-9])?"

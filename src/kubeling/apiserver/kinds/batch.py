@@ -1,0 +1,67 @@
+"""The batch group."""
+
+from dataclasses import replace as varied
+from typing import TYPE_CHECKING, Any
+
+from kubeling.api.batch_v1 import CronJob, Job
+from kubeling.api.catalog import resource_of
+from kubeling.api.meta_v1 import LabelSelector
+from kubeling.api.model import Map, replace
+from kubeling.api.objects import with_metadata
+from kubeling.apiserver import deletion
+from kubeling.apiserver.kind import Kind, Strategy, Write
+from kubeling.apiserver.served import STATUS, Served
+from kubeling.client.request import Reply, Request
+from kubeling.rules.jobs import identity_labels
+from kubeling.rules.pod_warnings import workload_warnings
+from kubeling.rules.validation import write_checks
+
+if TYPE_CHECKING:
+    from kubeling.apiserver.pipeline import ApiServer
+
+_ORPHANS = (
+    "child pods are preserved by default when jobs are deleted; set propagationPolicy=Background to remove them "
+    "or set propagationPolicy=Orphan to suppress this warning"
+)
+
+
+def _generate_selector(write: Write[Job]) -> Job:
+    """Labels that the user has set stay, for validation to refuse if they are wrong."""
+    job, template = write.new, write.new.spec.template
+    if write.old or job.spec.manual_selector:
+        return job
+    labels, selector = Map(identity_labels(job)) | template.metadata.labels, job.spec.selector or LabelSelector()
+    own = Map({"batch.kubernetes.io/controller-uid": job.metadata.uid}) | selector.match_labels
+    # A Job without labels of its own has been given its template's, and they go on being one and the same.
+    if not job.metadata.labels or job.metadata.labels is template.metadata.labels:
+        job = with_metadata(job, labels=labels)
+    template = replace(template, metadata=replace(template.metadata, labels=labels))
+    return replace(job, spec=replace(job.spec, template=template, selector=replace(selector, match_labels=own)))
+
+
+async def _delete_job(api: "ApiServer", served: Served[Job], request: Request) -> Reply:
+    if request.delete.propagation_policy is None and request.delete.orphan_dependents is None:
+        request.warn(_ORPHANS)
+    return await deletion.delete(api, served, request)
+
+
+KINDS: tuple[Kind[Any], ...] = (
+    Kind(
+        resource_of(Job),
+        Strategy(prepare=_generate_selector, validate=write_checks(), warn=workload_warnings),
+        subresources={"status": varied(STATUS, validate=write_checks("status"))},
+        actions={("delete", ""): _delete_job},
+        generation=("spec",),
+        immutable=(
+            "spec.selector",
+            "spec.completionMode",
+            "spec.podFailurePolicy",
+            "spec.backoffLimitPerIndex",
+            "spec.managedBy",
+            "spec.successPolicy",
+        ),
+        fields={"status.successful": lambda job: str(job.status.succeeded)},
+        orphans_by_default=True,
+    ),
+    Kind(resource_of(CronJob), Strategy(validate=write_checks(), warn=workload_warnings), generation=("spec",)),
+)

@@ -1,0 +1,14 @@
+"""The annotations by which pods named seccomp and AppArmor profiles before there were fields for them."""
+
+from kubeling.api.core_v1 import AppArmorProfile
+
+APP_ARMOR = "container.apparmor.security.beta.kubernetes.io/"
+POD_SECCOMP = "seccomp.security.alpha.kubernetes.io/pod"
+CONTAINER_SECCOMP = "container.seccomp.security.alpha.kubernetes.io/"
+
+
+def app_armor_profile(annotation: str) -> AppArmorProfile | None:
+    if annotation.startswith("localhost/"):
+        return AppArmorProfile(type="Localhost", localhost_profile=annotation.removeprefix("localhost/"))
+    kind = {"runtime/default": "RuntimeDefault", "unconfined": "Unconfined"}.get(annotation)
+    return AppArmorProfile(type=kind) if kind else None

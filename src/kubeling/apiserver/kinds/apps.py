@@ -10,15 +10,15 @@ from kubeling.api.catalog import resource_of
 from kubeling.api.core_v1 import ReplicationController
 from kubeling.api.objects import with_metadata
 from kubeling.apiserver.kind import Kind, Strategy, Write
+from kubeling.apiserver.kinds.deferred import on_update
 from kubeling.apiserver.scale import WORKLOAD_SCALING
 from kubeling.apiserver.served import STATUS, only_status
 from kubeling.rules.pod_warnings import claim_warnings, workload_warnings
-from kubeling.rules.validation import write_checks
 
 _TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
 _SCALE = WORKLOAD_SCALING.actions()
 _REPLICAS = {"status.replicas": lambda owner: str(owner.status.replicas)}
-_STATUS = varied(STATUS, validate=write_checks("status"))
+_STATUS = varied(STATUS, validate=on_update("apps:status_with_collisions"))
 
 
 def _status_without_labels(write: Write[Any]) -> Any:
@@ -70,7 +70,7 @@ KINDS: tuple[Kind[Any], ...] = (
     ),
     Kind(
         resource_of(StatefulSet),
-        Strategy(validate=write_checks(), warn=_warn_of_stateful_set),
+        Strategy(validate=on_update("apps:stateful_set_update"), warn=_warn_of_stateful_set),
         subresources={"status": _STATUS},
         check_name=names.dns_label,
         generation=("spec",),

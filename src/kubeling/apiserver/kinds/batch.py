@@ -10,11 +10,11 @@ from kubeling.api.model import Map, replace
 from kubeling.api.objects import with_metadata
 from kubeling.apiserver import deletion
 from kubeling.apiserver.kind import Kind, Strategy, Write
+from kubeling.apiserver.kinds.deferred import on_update, on_write
 from kubeling.apiserver.served import STATUS, Served
 from kubeling.client.request import Reply, Request
 from kubeling.rules.jobs import identity_labels
 from kubeling.rules.pod_warnings import workload_warnings
-from kubeling.rules.validation import write_checks
 
 if TYPE_CHECKING:
     from kubeling.apiserver.pipeline import ApiServer
@@ -48,8 +48,8 @@ async def _delete_job(api: "ApiServer", served: Served[Job], request: Request) -
 KINDS: tuple[Kind[Any], ...] = (
     Kind(
         resource_of(Job),
-        Strategy(prepare=_generate_selector, validate=write_checks(), warn=workload_warnings),
-        subresources={"status": varied(STATUS, validate=write_checks("status"))},
+        Strategy(prepare=_generate_selector, validate=on_update("batch.jobs:update"), warn=workload_warnings),
+        subresources={"status": varied(STATUS, validate=on_update("batch.job_status:update"))},
         actions={("delete", ""): _delete_job},
         generation=("spec",),
         immutable=(
@@ -63,5 +63,9 @@ KINDS: tuple[Kind[Any], ...] = (
         fields={"status.successful": lambda job: str(job.status.succeeded)},
         orphans_by_default=True,
     ),
-    Kind(resource_of(CronJob), Strategy(validate=write_checks(), warn=workload_warnings), generation=("spec",)),
+    Kind(
+        resource_of(CronJob),
+        Strategy(validate=on_write("batch.cron_jobs:write"), warn=workload_warnings),
+        generation=("spec",),
+    ),
 )

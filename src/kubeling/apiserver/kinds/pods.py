@@ -10,11 +10,11 @@ from kubeling.api.model import replace
 from kubeling.apiserver.binding import bind
 from kubeling.apiserver.eviction import evict
 from kubeling.apiserver.kind import Kind, Strategy, Write
+from kubeling.apiserver.kinds.deferred import on_update, on_write
 from kubeling.rules.defaults.engine import updated
 from kubeling.rules.pod_creation import spec_on_create
 from kubeling.rules.pod_warnings import name_warnings, pod_warnings
 from kubeling.rules.pods import has_ended, qos_class
-from kubeling.rules.validation import write_checks
 
 _PENDING = {qos: PodStatus(phase="Pending", qos_class=qos) for qos in ("Guaranteed", "Burstable", "BestEffort")}
 
@@ -102,13 +102,17 @@ def _grace(pod: Pod, asked: int | None) -> int:
 KINDS: tuple[Kind[Any], ...] = (
     Kind(
         resource_of(Pod),
-        Strategy(prepare=_prepare, validate=write_checks(), warn=_warn),
+        Strategy(prepare=_prepare, validate=on_write("core.pod_updates:write"), warn=_warn),
         subresources={
-            "status": Strategy(prepare=_prepare_status, validate=write_checks("status"), ignored=("spec",)),
-            "resize": Strategy(prepare=_prepare_resize, validate=write_checks("resize"), ignored=("status",)),
+            "status": Strategy(
+                prepare=_prepare_status, validate=on_update("core.pod_status:update"), ignored=("spec",)
+            ),
+            "resize": Strategy(
+                prepare=_prepare_resize, validate=on_update("core.pod_updates:resize"), ignored=("status",)
+            ),
             "ephemeralcontainers": Strategy(
                 prepare=lambda write: _with_spec(write, ephemeral_containers=write.new.spec.ephemeral_containers),
-                validate=write_checks("ephemeralcontainers"),
+                validate=on_update("core.pod_updates:ephemeral_containers"),
                 ignored=("status",),
             ),
         },

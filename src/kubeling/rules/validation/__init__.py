@@ -1,5 +1,5 @@
 """What makes an object invalid, with upstream's reasons, field paths and messages."""
 
-from kubeling.rules.validation.engine import validate, validate_part, write_checks
+from kubeling.rules.validation.engine import validate, validate_part
 
-__all__ = ["validate", "validate_part", "write_checks"]
+__all__ = ["validate", "validate_part"]

@@ -15,7 +15,6 @@ from kubeling.rules.validation.core.replication_controllers import COUNTS, count
 from kubeling.rules.validation.engine import (
     Errors,
     checks,
-    on_update,
     optional,
     required,
     rule,
@@ -179,16 +178,14 @@ def _data_is_an_object(revision: apps.ControllerRevision) -> Errors:
         yield error.required("data", "data must be a valid JSON object")
 
 
-@on_update(apps.StatefulSet)
-def _stateful_set_changes(new: apps.StatefulSet, old: apps.StatefulSet) -> Errors:
+def stateful_set_update(new: apps.StatefulSet, old: apps.StatefulSet) -> Errors:
     if replace(new.spec, **{name: getattr(old.spec, name) for name in _MUTABLE_IN_STATEFUL_SET}) != old.spec:
         *most, last = map(repr, _MUTABLE_IN_STATEFUL_SET.values())
         detail = f"updates to statefulset spec for fields other than {', '.join(most)} and {last} are forbidden"
         yield error.forbidden("spec", detail)
 
 
-@on_update(apps.Deployment, apps.StatefulSet, apps.DaemonSet, via="status")
-def _status_with_collisions(new: Any, old: Any) -> Errors:
+def status_with_collisions(new: Any, old: Any) -> Errors:
     yield from validate_part(new.status, "status")
     after, before = new.status.collision_count, old.status.collision_count
     if before is not None and (after is None or after < before):

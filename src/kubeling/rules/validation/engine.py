@@ -29,7 +29,6 @@ Errors = Iterable[FieldError]
 Check = Callable[[str, Any], Errors]
 """Given a field's path and value. It never sees None."""
 R = TypeVar("R", bound=Callable[[Any], Errors])
-W = TypeVar("W", bound=Callable[..., Errors])
 _Walk = Callable[[Any], tuple[FieldError, ...]]
 
 
@@ -54,7 +53,6 @@ _rows: dict[type[Struct], dict[str, Row]] = defaultdict(dict)
 _paths: dict[type[Struct], dict[str, str]] = defaultdict(dict)
 _unwalked: dict[type[Struct], tuple[str, ...]] = defaultdict(tuple)
 _rules: dict[type[Struct], list[Callable[[Any], Errors]]] = defaultdict(list)
-_writes: dict[tuple[type[Object], str | None], Callable[..., Errors]] = {}
 _cached: set[type[Struct]] = set()
 
 
@@ -73,36 +71,6 @@ def rule(*types: type[Struct]) -> Callable[[R], R]:
         return function
 
     return register
-
-
-def on_create(*types: type[Object]) -> Callable[[W], W]:
-    """Registers a check of a whole object that holds only when it is new."""
-    return _on_write(types, None)
-
-
-def on_update(*types: type[Object], via: str = "") -> Callable[[W], W]:
-    """Registers a check of the new object against the old, for writes to the resource or `via` a subresource."""
-    return _on_write(types, via)
-
-
-def _on_write(types: tuple[type[Object], ...], via: str | None) -> Callable[[W], W]:
-    def register(function: W) -> W:
-        _writes.update({(cls, via): function for cls in types})
-        return function
-
-    return register
-
-
-def write_checks(via: str = "") -> Callable[[Object, Object | None], Errors]:
-    """What `on_create` and `on_update` hold for one way of writing. The rules load on first use."""
-
-    def check(new: Object, old: Object | None) -> Errors:
-        _walks[type(new)]
-        if old is None:
-            return created(new) if (created := _writes.get((type(new), None))) else ()
-        return changed(new, old) if (changed := _writes.get((type(new), via))) else ()
-
-    return check
 
 
 def blames(cls: type[Struct], **paths: str) -> None:

@@ -6,7 +6,7 @@ from kubeling.api import field_errors as error
 from kubeling.api.batch_v1 import CronJob, CronJobSpec, JobTemplateSpec
 from kubeling.rules.cron import parse_schedule, time_zone
 from kubeling.rules.validation import values as v
-from kubeling.rules.validation.engine import Errors, checks, on_create, required, rule
+from kubeling.rules.validation.engine import Errors, checks, required, rule
 
 _ZONE_PART = re.compile(r"(?!-|\.\.?$)[A-Za-z.\-_0-9+]{1,14}")
 
@@ -53,7 +53,7 @@ def _no_selector(template: JobTemplateSpec) -> Errors:
         yield error.not_supported("spec.manualSelector", True, ["nil", "false"])
 
 
-@on_create(CronJob)
-def _room_for_job_names(cron_job: CronJob) -> Errors:
-    if len(name := cron_job.metadata.name) > 52:
+def write(new: CronJob, old: CronJob | None) -> Errors:
+    """A new one's name must leave room for the suffix of its Jobs' names."""
+    if old is None and len(name := new.metadata.name) > 52:
         yield error.invalid("metadata.name", name, "must be no more than 52 characters")

@@ -6,7 +6,7 @@ from kubeling.api import field_errors as error
 from kubeling.api.batch_v1 import Job, JobStatus, UncountedTerminatedPods
 from kubeling.rules.jobs import parse_indexes
 from kubeling.rules.validation import values as v
-from kubeling.rules.validation.engine import Errors, checks, on_update, rule, under, validate_part
+from kubeling.rules.validation.engine import Errors, checks, rule, under, validate_part
 
 _EXCLUSIVE = (
     ("Complete", "Failed", "cannot set Complete=True and Failed=true conditions"),
@@ -31,8 +31,7 @@ def _each_pod_once(pods: UncountedTerminatedPods) -> Errors:
             seen.add(uid)
 
 
-@on_update(Job, via="status")
-def _status(new: Job, old: Job) -> Errors:
+def update(new: Job, old: Job) -> Errors:
     errors = list(_coherent(new))
     # A status is not refused for a flaw that it had before, as after an indexed Job was scaled down.
     known = list(_coherent(old)) if errors else []

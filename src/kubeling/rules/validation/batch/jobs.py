@@ -12,7 +12,7 @@ from kubeling.rules.jobs import identity_labels
 from kubeling.rules.validation import values as v
 from kubeling.rules.validation.apps import selects_template
 from kubeling.rules.validation.core.pod_updates import with_node_choice
-from kubeling.rules.validation.engine import Errors, checks, on_update, rule, under, validate_part
+from kubeling.rules.validation.engine import Errors, checks, rule, under, validate_part
 
 _MANY = 100_000
 _MANY_WITH_LIMITS_PER_INDEX = 10_000
@@ -111,8 +111,7 @@ def _hostnames(job: Job) -> Errors:
             yield error.invalid("metadata.name", name, f"will not able to create pod with invalid DNS label: {last}")
 
 
-@on_update(Job)
-def _spec_changes(new: Job, old: Job) -> Errors:
+def update(new: Job, old: Job) -> Errors:
     if new.spec == old.spec:
         return
     after, before = new.spec, old.spec

@@ -90,6 +90,8 @@ def _success_rule(each: batch.SuccessPolicyRule, completions: int) -> Errors:
             detail = f"must be less than or equal to {completions} (the number of specified completions)"
             yield error.invalid("succeededCount", count, detail)
         if indexes is not None and count > listed:
-            detail = f"must be less than or equal to {listed} "
- "(the number of indexes in the specified succeededIndexes field)"
+            detail = (
+                f"must be less than or equal to {listed} "
+                "(the number of indexes in the specified succeededIndexes field)"
+            )
             yield error.invalid("succeededCount", count, detail)

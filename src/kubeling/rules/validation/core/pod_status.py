@@ -9,7 +9,7 @@ from kubeling.rules.pods import is_sidecar
 from kubeling.rules.validation import values as v
 from kubeling.rules.validation.core import pod_annotations
 from kubeling.rules.validation.core.pod_updates import annotation_changes
-from kubeling.rules.validation.engine import Errors, checks, on_update, validate_part
+from kubeling.rules.validation.engine import Errors, checks, validate_part
 
 _generation = v.holds(lambda generation: generation >= 0, "must be a non-negative integer")
 _unix_id = v.between(0, 2**31 - 1)
@@ -17,8 +17,7 @@ _unix_id = v.between(0, 2**31 - 1)
 checks(core.LinuxContainerUser, uid=_unix_id, gid=_unix_id, supplemental_groups=v.each(_unix_id))
 
 
-@on_update(Pod, via="status")
-def _status(new: Pod, old: Pod) -> Errors:
+def update(new: Pod, old: Pod) -> Errors:
     """Runs on the most frequent write of all, so it looks only at what has changed."""
     after, before = new.status, old.status
     if new.metadata.annotations != old.metadata.annotations:

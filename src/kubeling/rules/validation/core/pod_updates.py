@@ -13,7 +13,7 @@ from kubeling.rules.pods import is_sidecar, qos_class
 from kubeling.rules.profiles import APP_ARMOR
 from kubeling.rules.validation.core import pod_annotations
 from kubeling.rules.validation.core.pod_annotations import MIRROR
-from kubeling.rules.validation.engine import Errors, on_create, on_update, under, validate
+from kubeling.rules.validation.engine import Errors, under, validate
 
 _UPDATABLE = (
     "`spec.containers[*].image`,`spec.initContainers[*].image`,`spec.activeDeadlineSeconds`,"
@@ -23,12 +23,12 @@ _UPDATABLE = (
 _TERMS = "spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms"
 
 
-@on_update(Pod)
-def _on_update(new: Pod, old: Pod) -> Errors:
+def write(new: Pod, old: Pod | None) -> Errors:
+    if old is None:
+        return _on_create(new)
     return [*annotation_changes(new, old), *(() if new.spec == old.spec else _spec_changes(new.spec, old.spec))]
 
 
-@on_create(Pod)
 def _on_create(pod: Pod) -> Errors:
     if pod.spec.ephemeral_containers:
         yield error.forbidden(
@@ -137,8 +137,7 @@ def _only_narrowed(new: PodSpec, old: PodSpec) -> Errors:
             yield error.invalid(f"{_TERMS}[{index}]", term, "only additions are allowed (no mutations or deletions)")
 
 
-@on_update(Pod, via="ephemeralcontainers")
-def _ephemeral_containers(new: Pod, old: Pod) -> Errors:
+def ephemeral_containers(new: Pod, old: Pod) -> Errors:
     if MIRROR in old.metadata.annotations:
         yield error.forbidden("", "static pods do not support ephemeral containers")
         return
@@ -151,8 +150,7 @@ def _ephemeral_containers(new: Pod, old: Pod) -> Errors:
             yield error.forbidden("spec.ephemeralContainers", detail)
 
 
-@on_update(Pod, via="resize")
-def _resize(new: Pod, old: Pod) -> Errors:
+def resize(new: Pod, old: Pod) -> Errors:
     for refused, which in (
         (MIRROR in old.metadata.annotations, "static pods"),
         (new.spec.resources or old.spec.resources, "pods with pod-level resources"),

@@ -29,6 +29,8 @@ class Resource(Generic[T]):
     short_names: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     subresources: tuple[Subresource, ...] = ()
+    list_kind: str = ""
+    """Unless given, the kind followed by `List`."""
 
     api_version: str = field(init=False)
     name: str = field(init=False)
@@ -37,6 +39,7 @@ class Resource(Generic[T]):
     """`apps/v1/deployments`: one for each served version."""
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "list_kind", self.list_kind or f"{self.kind}List")
         object.__setattr__(self, "api_version", f"{self.group}/{self.version}".lstrip("/"))
         object.__setattr__(self, "name", f"{self.plural}.{self.group}".rstrip("."))
         object.__setattr__(self, "id", f"{self.api_version}/{self.plural}")

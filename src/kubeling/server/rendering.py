@@ -80,7 +80,7 @@ class Renderer:
             continue_=listing.continue_token,
             remaining_item_count=listing.remaining,
         )
-        opening = {"kind": view or f"{resource.kind}List", "apiVersion": view_version or resource.api_version}
+        opening = {"kind": view or resource.list_kind, "apiVersion": view_version or resource.api_version}
         items = "rows" if view == TABLE else "items"
         return msgspec.json.encode({**opening, "metadata": meta, **head, items: []}).removesuffix(b"]}")
 

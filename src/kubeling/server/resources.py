@@ -33,7 +33,7 @@ class Resources:
     async def answer(self, call: Call, request: Request, kind: Kind[Any], options: Options, format: Format) -> Answer:
         """In JSON. Raises ApiError."""
         api = self._api
-        if deprecation := _DEPRECATIONS.get(request.resource.id):
+        if deprecation := _deprecation(kind):
             request.warn(deprecation)
         renderer = Renderer(api, kind, format, options.include_object)
         request.query = options.query
@@ -70,6 +70,13 @@ class Resources:
             del self._watches[stream]
 
         return stream.answer(release)
+
+
+def _deprecation(kind: Kind[Any]) -> str:
+    resource, version = kind.resource, kind.definition
+    if version and version.deprecated:
+        return version.deprecation_warning or f"{resource.api_version} {resource.kind} is deprecated"
+    return _DEPRECATIONS.get(resource.id, "")
 
 
 def _read_write(request: Request, call: Call, options: Options, body: bytes) -> None:

@@ -1,0 +1,59 @@
+"""OpenAPI v2: the v3 documents as one, without what the older format cannot say."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from kubeling.api.builtin import GIT_VERSION
+from kubeling.server.openapi.custom import Document
+
+_ONLY_IN_V3 = ("allOf", "anyOf", "oneOf", "not", "nullable", "default")
+_STRUCTURE = ("type", "properties", "items", "required")
+
+
+def merged(documents: Iterable[Document]) -> Document:
+    paths, definitions = {}, {}
+    for document in documents:
+        definitions |= {name: _schema(schema) for name, schema in document["components"]["schemas"].items()}
+        for path, item in document["paths"].items():
+            paths[path] = {
+                key: (_parameters if key == "parameters" else _operation)(part) for key, part in item.items()
+            }
+    info = {"title": "Kubernetes", "version": GIT_VERSION}
+    return {"swagger": "2.0", "info": info, "paths": paths, "definitions": definitions}
+
+
+def _schema(schema: Any) -> Any:
+    if not isinstance(schema, dict):
+        return schema
+    result = {key: value for key, value in schema.items() if key not in _ONLY_IN_V3}
+    if reference := schema.get("$ref") or (schema.get("allOf") or [{}])[0].get("$ref"):
+        return result | {"$ref": reference.replace("#/components/schemas/", "#/definitions/")}
+    if "oneOf" in schema and "type" not in schema:
+        return result | {"type": "string"}
+    if schema.get("nullable") or schema.get("x-kubernetes-preserve-unknown-fields"):
+        # A client that validates against the structure would refuse what the server takes.
+        return {key: value for key, value in result.items() if key not in _STRUCTURE}
+    result |= {key: _schema(schema[key]) for key in ("items", "additionalProperties") if key in schema}
+    if properties := schema.get("properties"):
+        result["properties"] = {name: _schema(child) for name, child in properties.items()}
+        if "required" in schema:
+            result["required"] = [name for name in schema["required"] if not properties.get(name, {}).get("nullable")]
+    return result
+
+
+def _parameters(parameters: list[Document]) -> list[Document]:
+    return [{key: value for key, value in each.items() if key != "schema"} | each["schema"] for each in parameters]
+
+
+def _operation(operation: Document) -> Document:
+    result = {key: value for key, value in operation.items() if key != "requestBody"}
+    result["parameters"] = _parameters(operation.get("parameters", []))
+    if body := operation.get("requestBody"):
+        result["parameters"].append({"name": "body", "in": "body", **_payload(body)})
+        result["consumes"] = list(body["content"])
+    result["responses"] = {code: {"description": "", **_payload(each)} for code, each in operation["responses"].items()}
+    return result
+
+
+def _payload(holder: Document) -> Document:
+    return next(({"schema": _schema(each["schema"])} for each in holder.get("content", {}).values()), {})

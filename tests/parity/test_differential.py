@@ -1,0 +1,10 @@
+"""A short, seeded run of the differential tester."""
+
+import subprocess
+import sys
+
+
+def test_mutated_objects_get_the_same_answers(pytestconfig):
+    command = [sys.executable, "-m", "tools.differential", "--seed", "1", "--count", "1000", "--at-least", "99"]
+    run = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache, reduce
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal
 
 from kubeling.api.model import Merge, Struct
@@ -51,6 +52,12 @@ class MergeSchema:
         """For each column, the value at which it is left out of JSON."""
         known = fields_of(self.struct).values() if self.struct else ()
         return tuple(ABSENT if each.always else each.zero for each in known)
+
+    @cached_property
+    def read_key(self) -> Callable[[Struct], Any]:
+        """Of an item of a list of structs: the value of its key, or a tuple of several."""
+        known = fields_of(self.element.struct)
+        return attrgetter(*(known[key].name for key in self.keys))
 
     def member(self, name: str) -> MergeSchema:
         return self.fields.get(name) or self.item or DEDUCED

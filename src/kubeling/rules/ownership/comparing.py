@@ -8,9 +8,9 @@ from typing import Any
 
 from msgspec.structs import astuple
 
+from kubeling.api.errors import BadRequest
 from kubeling.api.model import EMPTY, Struct
 from kubeling.api.objects import CustomObject, Object
-from kubeling.api.schema import fields_of
 from kubeling.rules.merge_schema import ABSENT, UNOWNED, MergeSchema
 from kubeling.rules.ownership.field_sets import LEAF, Tree, step_to, union, with_self
 
@@ -23,9 +23,12 @@ _REMOVED: Changes = None, LEAF
 
 
 def compare_objects(old: Object, new: Object, schema: MergeSchema) -> Changes:
-    if isinstance(old, CustomObject) and isinstance(new, CustomObject):
-        return _compare_maps(_members(old), _members(new), schema)
-    return _compare_structs(old, new, schema)
+    try:
+        if isinstance(old, CustomObject) and isinstance(new, CustomObject):
+            return _compare_maps(_members(old), _members(new), schema)
+        return _compare_structs(old, new, schema)
+    except RecursionError:
+        raise BadRequest("the object is nested too deeply") from None
 
 
 def _members(obj: CustomObject) -> dict[str, Any]:
@@ -37,10 +40,10 @@ def compare(old: Any, new: Any, node: MergeSchema) -> Changes:
     """Of two values that differ. Either may be ABSENT."""
     if not node.granular:
         return _SAME if node is UNOWNED else _REMOVED if new is ABSENT else _WRITTEN
+    value = old if new is ABSENT else new
     if node.form == "list":
-        walk = _compare_frozen_lists if isinstance(old, tuple) or isinstance(new, tuple) else _compare_lists
-        written, removed = walk(old, new, node)
-    elif isinstance(new, Struct) or isinstance(old, Struct):
+        written, removed = (_compare_frozen_lists if type(value) is tuple else _compare_lists)(old, new, node)
+    elif isinstance(value, Struct):
         written, removed = _compare_structs(old, new, node)
     else:
         written, removed = _compare_maps(old, new, node)
@@ -48,11 +51,15 @@ def compare(old: Any, new: Any, node: MergeSchema) -> Changes:
         return with_self(written), None
     if new is ABSENT:
         return None, with_self(removed)
-    if written is None and removed is None and node.form != "list" and not isinstance(new, dict | Struct):
-        return _WRITTEN
-    if node.form == "any" and isinstance(old, dict) != isinstance(new, dict) and None not in (old, new):
-        return with_self(written), removed
-    return (LEAF if not old and not new else written), removed
+    return with_self(written) if _changes_as_a_whole(old, new, node) else written, removed
+
+
+def _changes_as_a_whole(old: Any, new: Any, node: MergeSchema) -> bool:
+    """Between null and empty, or where a value without a schema is something other than a map."""
+    if not old and not new:
+        return True
+    maps = isinstance(old, dict) + isinstance(new, dict)
+    return node.form == "any" and (maps == 0 or (maps == 1 and None not in (old, new)))
 
 
 def _compare_structs(old: Any, new: Any, node: MergeSchema) -> Changes:
@@ -138,16 +145,17 @@ def items_by_step(items: Any, node: MergeSchema) -> dict[str, list[Any]]:
 
 def step_of(item: Any, node: MergeSchema) -> str:
     """What names an item of a granular list."""
+    if isinstance(item, Struct):
+        return _step_of_key(node.read_key(item), node)
     return step_to("k:", key_of_item(item, node)) if node.keys else step_to("v:", item)
 
 
+@lru_cache(4096)
+def _step_of_key(values: Any, node: MergeSchema) -> str:
+    pairs = zip(node.keys, values if len(node.keys) > 1 else [values], strict=True)
+    return step_to("k:", {**node.key_defaults, **{name: value for name, value in pairs if value}})
+
+
 def key_of_item(item: Any, node: MergeSchema) -> dict[str, Any]:
-    key = dict(node.key_defaults)
-    if isinstance(item, Struct):
-        fields = fields_of(type(item))
-        for wire in node.keys:
-            if (value := getattr(item, fields[wire].name)) != fields[wire].zero:
-                key[wire] = value
-    elif isinstance(item, dict):
-        key.update((name, item[name]) for name in node.keys if name in item)
-    return key
+    given = {name: item[name] for name in node.keys if name in item} if isinstance(item, dict) else {}
+    return {**node.key_defaults, **given}

@@ -41,9 +41,8 @@ def track(
     written, removed = compare_objects(old or type(new)(), new, schema)
     owners = Owners(entries)
     owners.release(union(written, removed), writer)
-    owners.assign(
-        writer, union(minus(owners.fields(writer), removed), written), new.api_version, now if written else None
-    )
+    kept = minus(owners.fields(writer), removed)
+    owners.assign(writer, union(kept, written), new.api_version, now if written else None)
     if len(entries) >= MAX_UPDATERS:
         owners.cap()
     return owners.entries()

@@ -46,7 +46,7 @@ class Strategy(Generic[T]):
     """Given the new and the old. For the resource itself, this adds to the checks attached to its types."""
     warn: Callable[[T, T | None], Iterable[str]] | None = None
     ignored: tuple[str, ...] = ()
-    """Top-level fields that the writer does not come to own."""
+    """Dotted paths that the writer does not come to own."""
 
 
 class Storage(NamedTuple):

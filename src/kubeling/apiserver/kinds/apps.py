@@ -47,7 +47,7 @@ KINDS: tuple[Kind[Any], ...] = (
     Kind(
         resource_of(Deployment),
         Strategy(warn=workload_warnings),
-        subresources={"status": varied(_STATUS, prepare=_status_without_labels)},
+        subresources={"status": varied(_STATUS, prepare=_status_without_labels, ignored=("spec", "metadata.labels"))},
         generation=("spec", "metadata.annotations"),
         immutable=("spec.selector",),
         actions=_SCALE,

@@ -105,7 +105,9 @@ KINDS: tuple[Kind[Any], ...] = (
         Strategy(prepare=_prepare, validate=on_write("core.pod_updates:write"), warn=_warn),
         subresources={
             "status": Strategy(
-                prepare=_prepare_status, validate=on_update("core.pod_status:update"), ignored=("spec",)
+                prepare=_prepare_status,
+                validate=on_update("core.pod_status:update"),
+                ignored=("spec", "metadata.ownerReferences", "metadata.deletionTimestamp"),
             ),
             "resize": Strategy(
                 prepare=_prepare_resize, validate=on_update("core.pod_updates:resize"), ignored=("status",)

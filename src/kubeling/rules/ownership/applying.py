@@ -97,7 +97,7 @@ def _typed(document: Any, cls: type[T], config: dict[str, Any]) -> T:
 def _refuse_conflicts(owners: Owners, applier: Manager, written: Tree | None) -> None:
     conflicts = {
         _introduce(manager): list(paths_in(contested))
-        for manager, theirs in sorted(owners, key=lambda owner: owner[0])
+        for manager, theirs in sorted(owners, key=lambda owner: _rank(owner[0]))
         if manager != applier and (contested := intersection(written, theirs))
     }
     causes = tuple(
@@ -112,6 +112,11 @@ def _refuse_conflicts(owners: Owners, applier: Manager, written: Tree | None) ->
         summary = f"{len(causes)} conflicts: " + "\n".join(lists)
     if causes:
         raise Conflict(f"Apply failed with {summary}", StatusDetails(causes=causes))
+
+
+def _rank(manager: Manager) -> tuple[str, ...]:
+    """Upstream lists a manager's subresources before the resource itself."""
+    return manager._replace(subresource=manager.subresource or "~")
 
 
 def _introduce(manager: Manager) -> str:

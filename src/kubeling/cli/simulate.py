@@ -35,7 +35,7 @@ def simulate(
     Exits with 0 if every workload is ready or finished, 1 if one is not, and 2 on bad input.
     """
     manifests = read_manifests(paths)
-    settings = Settings(nodes=options.node_count(nodes, manifests), seed=seed, disable=names_in(disable))
+    settings = Settings(nodes=options.node_count(nodes, manifests), seed=seed, strict=False, disable=names_in(disable))
     gc.freeze()
     with asyncio.Runner(loop_factory=VirtualLoop) as runner:
         try:

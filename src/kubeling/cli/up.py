@@ -82,7 +82,7 @@ def up(
     """
     manifests = read_manifests(paths)
     settings = Settings(
-        nodes=options.node_count(nodes, manifests), seed=secrets.randbits(64), disable=names_in(disable)
+        nodes=options.node_count(nodes, manifests), seed=secrets.randbits(64), strict=False, disable=names_in(disable)
     )
     with contextlib.ExitStack() as stack:
         if command and not directory:

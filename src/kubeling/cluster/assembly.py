@@ -4,7 +4,8 @@ import asyncio
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kubeling.api.core_v1 import Namespace, ServiceAccount
+from kubeling.agent.nodes import default_nodes
+from kubeling.api.core_v1 import Namespace, Node, ServiceAccount
 from kubeling.apiserver.bootstrap import ensure_system_objects, seed_store
 from kubeling.apiserver.direct import CheckedClient, DirectClient
 from kubeling.apiserver.pipeline import ApiServer
@@ -35,6 +36,10 @@ class Assembly:
     async def start(self) -> None:
         """Returns once a pod can be created."""
         await ensure_system_objects(self.api)
+        kubelet = DirectClient(self.api, "kubelet")
+        for node in default_nodes(self.settings.nodes):
+            if not self.api.stored(Node).get(node.metadata.name, ""):
+                await kubelet.create(node)
         await asyncio.gather(
             *(self.start_part(part, DirectClient(self.api, manager)) for manager, part in self.settings.parts())
         )

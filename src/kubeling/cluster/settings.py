@@ -2,9 +2,10 @@
 
 import difflib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
+from kubeling.agent import Agent, Scripts
 from kubeling.apiserver.admission import PLUGINS
 from kubeling.base.clock import DEFAULT_START
 from kubeling.cluster.errors import InputError
@@ -21,6 +22,9 @@ class Settings:
     start: datetime = DEFAULT_START
     """Of virtual time."""
     disable: tuple[str, ...] = ()
+    strict: bool = True
+    """Whether a pod waits for a missing ConfigMap or Secret however long it takes."""
+    scripts: Scripts = field(default_factory=Scripts)
 
     def __post_init__(self) -> None:
         if self.nodes < 0:
@@ -45,6 +49,7 @@ class Settings:
 
     def _all_parts(self) -> Iterable[tuple[str, str, Part]]:
         yield from (("controllers", "kube-controller-manager", part) for part in CONTROLLERS)
+        yield "agent", "kubelet", Agent(strict=self.strict, scripts=self.scripts)
 
 
 _ADMISSION = [plugin.__name__ for plugin in PLUGINS]

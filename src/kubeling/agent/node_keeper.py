@@ -1,0 +1,100 @@
+"""Keeps Nodes alive in the control plane's eyes: registration, status and leases."""
+
+import itertools
+from collections.abc import Callable
+
+from kubeling.agent import nodes
+from kubeling.api.codec import micro_time
+from kubeling.api.coordination_v1 import Lease, LeaseSpec
+from kubeling.api.core_v1 import Node
+from kubeling.api.meta_v1 import ObjectMeta, OwnerReference
+from kubeling.api.model import EMPTY, Map, replace
+from kubeling.api.objects import with_metadata
+from kubeling.rules.nodes import FAILED, IMPLIED, LEASE_NAMESPACE, PRESSURE, RENEWAL, is_failed
+from kubeling.runtime.changes import Changed
+from kubeling.runtime.context import Context
+from kubeling.runtime.controller import Controller, controller
+from kubeling.runtime.triggers import watches
+
+RENEW_SECONDS = 10
+_LEASE_SECONDS = 40
+_IMPLIED, _FAILED = Map({RENEWAL: IMPLIED}), Map({FAILED: "true"})
+
+
+def node_keeper(is_mine: Callable[[Node], bool], *, renews: bool) -> Controller[Node]:
+    @controller(
+        Node,
+        watches(
+            Lease,
+            lambda lease, _: [("", lease.metadata.name)] * (lease.metadata.namespace == LEASE_NAMESPACE),
+            when=Changed.ANNOTATIONS,
+        ),
+        when=Changed.ANNOTATIONS | Changed.NODE_CONDITIONS,
+        only=is_mine,
+        name="agent",
+        component="kubelet",
+    )
+    async def keep(node: Node, ctx: Context) -> None:
+        lease = ctx.get(Lease, node.metadata.name, LEASE_NAMESPACE)
+        if is_failed(node):
+            await _write_lease(node, lease, _FAILED, ctx)
+            return
+        marks: Map[str] = EMPTY if renews else _IMPLIED
+        # The lease is fresh before the node is Ready, and says that the node failed until it is.
+        recovering = lease is not None and FAILED in lease.metadata.annotations
+        due = renews and lease is not None and ctx.reached(_renewal_time(lease))
+        lease = await _write_lease(node, lease, marks | _FAILED if recovering else marks, ctx, renew=due)
+        await _report(node, ctx, recovering=recovering)
+        lease = await _write_lease(node, lease, marks, ctx)
+        if renews:
+            ctx.reached(_renewal_time(lease))
+
+    return keep
+
+
+def _renewal_time(lease: Lease) -> float:
+    return lease.spec.renew_time.timestamp() + RENEW_SECONDS if lease.spec.renew_time else 0
+
+
+async def _write_lease(node: Node, old: Lease | None, marks: Map[str], ctx: Context, *, renew: bool = False) -> Lease:
+    name = node.metadata.name
+    spec = LeaseSpec(holder_identity=name, lease_duration_seconds=_LEASE_SECONDS, renew_time=micro_time(ctx.time))
+    if old is None:
+        owner = OwnerReference(api_version="v1", kind="Node", name=name, uid=node.metadata.uid)
+        meta = ObjectMeta(name=name, namespace=LEASE_NAMESPACE, annotations=marks, owner_references=(owner,))
+        return await ctx.create(Lease(metadata=meta, spec=spec))
+    annotations = old.metadata.annotations.without(RENEWAL, FAILED) | marks
+    if annotations == old.metadata.annotations and not renew:
+        return old
+    return await ctx.update(old, replace(with_metadata(old, annotations=annotations), spec=spec))
+
+
+async def _report(node: Node, ctx: Context, *, recovering: bool) -> None:
+    status, new = node.status, not node.status.conditions
+    if new:
+        labels = nodes.kubelet_labels(node.metadata.name, node.metadata.labels)
+        node = await ctx.update(node, with_metadata(node, labels=labels))
+        status = nodes.registered_status(node, ctx.state(_Addresses).take(ctx))
+    afresh = new or recovering or (nodes.is_silent(node) and nodes.was_registered_here(node))
+    conditions = nodes.reported_conditions(node, ctx.now, afresh=afresh)
+    await ctx.set_status(node, replace(status, conditions=conditions))
+    for condition in conditions:
+        if condition not in node.status.conditions:
+            reason = condition.reason.replace("Kubelet", "Node")
+            ctx.event(node, reason, f"Node {node.metadata.name} status is now: {reason}")
+    for word in nodes.shortages(node):
+        if word not in nodes.PRESSURES:
+            ctx.event(node, "InvalidPressure", f'{PRESSURE}: "{word}" is not memory, disk or pid', warning=True)
+
+
+class _Addresses:
+    """Hands out node addresses, passing over those that were in use when the agent started."""
+
+    def __init__(self) -> None:
+        self._taken: set[str] | None = None
+        self._candidates = map(nodes.nth_address, itertools.count())
+
+    def take(self, ctx: Context) -> str:
+        if self._taken is None:
+            self._taken = set(map(nodes.internal_address, ctx.cache(Node)))
+        return next(address for address in self._candidates if address not in self._taken)

@@ -1,0 +1,155 @@
+"""Simulated Nodes as objects: new ones, and the status that a kubelet would report for them."""
+
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from functools import lru_cache
+from ipaddress import IPv4Address
+
+from kubeling.api.conditions import find_condition, with_condition
+from kubeling.api.core_v1 import (
+    DaemonEndpoint,
+    Node,
+    NodeAddress,
+    NodeCondition,
+    NodeDaemonEndpoints,
+    NodeSpec,
+    NodeStatus,
+    NodeSystemInfo,
+    Taint,
+)
+from kubeling.api.meta_v1 import ObjectMeta
+from kubeling.api.model import EMPTY, Map, replace
+from kubeling.api.quantity import canonical
+from kubeling.rules.nodes import PRESSURE
+
+ZONES = ("zone-a", "zone-b", "zone-c")
+CAPACITY = Map({"cpu": "8", "memory": "32Gi", "ephemeral-storage": "100Gi", "pods": "110"})
+PRESSURES = {"memory": "MemoryPressure", "disk": "DiskPressure", "pid": "PIDPressure"}
+
+_RUNTIME_VERSION = "kubeling://1.34.3"
+_FIRST_ADDRESS = IPv4Address("172.18.0.2")
+_INDUCED = f" (by {PRESSURE})"
+_WORDS = {
+    ("MemoryPressure", "False"): ("KubeletHasSufficientMemory", "kubelet has sufficient memory available"),
+    ("MemoryPressure", "True"): (
+        "KubeletHasInsufficientMemory",
+        f"kubelet has insufficient memory available{_INDUCED}",
+    ),
+    ("DiskPressure", "False"): ("KubeletHasNoDiskPressure", "kubelet has no disk pressure"),
+    ("DiskPressure", "True"): ("KubeletHasDiskPressure", f"kubelet has disk pressure{_INDUCED}"),
+    ("PIDPressure", "False"): ("KubeletHasSufficientPID", "kubelet has sufficient PID available"),
+    ("PIDPressure", "True"): ("KubeletHasInsufficientPID", f"kubelet has insufficient PID available{_INDUCED}"),
+    ("Ready", "True"): ("KubeletReady", "kubelet is posting ready status"),
+}
+
+
+def default_nodes(count: int) -> list[Node]:
+    return node_pool("node", range(1, count + 1))
+
+
+def node_pool(
+    pool: str,
+    numbers: Iterable[int],
+    *,
+    capacity: Mapping[str, str] = EMPTY,
+    zones: Sequence[str] = ZONES,
+    labels: Mapping[str, str] = EMPTY,
+    taints: Sequence[Taint] = (),
+) -> list[Node]:
+    """Nodes called POOL-NUMBER. Their agent fills in the rest of their status."""
+    resources = CAPACITY | {name: canonical(value) for name, value in capacity.items()}
+    spec, status = NodeSpec(taints=tuple(taints)), NodeStatus(capacity=resources, allocatable=resources)
+
+    def node(name: str, zone: str) -> Node:
+        place = {
+            "kubeling.io/pool": pool,
+            "topology.kubernetes.io/region": "local",
+            "topology.kubernetes.io/zone": zone,
+        }
+        return Node(
+            metadata=ObjectMeta(name=name, labels=kubelet_labels(name, Map(place) | labels)), spec=spec, status=status
+        )
+
+    return [node(f"{pool}-{number}", zones[(number - 1) % len(zones)]) for number in numbers]
+
+
+def kubelet_labels(name: str, given: Map[str]) -> Map[str]:
+    """Those given, and any missing that a kubelet sets."""
+    arch, os = given.get("kubernetes.io/arch", "amd64"), given.get("kubernetes.io/os", "linux")
+    usual = {"kubernetes.io/arch": arch, "kubernetes.io/os": os}
+    beta = {f"beta.{key}": value for key, value in usual.items()}
+    return Map({**beta, **usual, "kubernetes.io/hostname": name[:63].rstrip(".-"), **given})
+
+
+def internal_address(node: Node) -> str:
+    return next((each.address for each in node.status.addresses if each.type == "InternalIP"), "")
+
+
+def nth_address(number: int) -> str:
+    return str(_FIRST_ADDRESS + number)
+
+
+def is_silent(node: Node) -> bool:
+    """Whether the control plane has given up hearing from it."""
+    ready = find_condition(node.status.conditions, "Ready")
+    return ready is not None and ready.status == "Unknown"
+
+
+def was_registered_here(node: Node) -> bool:
+    return node.status.node_info.container_runtime_version == _RUNTIME_VERSION
+
+
+def shortages(node: Node) -> list[str]:
+    return [word.strip() for word in node.metadata.annotations.get(PRESSURE, "").split(",") if word.strip()]
+
+
+def registered_status(node: Node, address: str) -> NodeStatus:
+    """What the node came with, and the usual for the rest."""
+    status, meta = node.status, node.metadata
+    addresses = (NodeAddress(type="InternalIP", address=address), NodeAddress(type="Hostname", address=meta.name))
+    capacity = CAPACITY | status.allocatable | status.capacity
+    machine = uuid.uuid5(uuid.NAMESPACE_DNS, meta.name)
+    info = NodeSystemInfo(
+        machine_id=machine.hex,
+        system_uuid=str(machine),
+        boot_id=meta.uid,
+        kernel_version="6.12.0",
+        os_image="kubeling",
+        container_runtime_version=_RUNTIME_VERSION,
+        kubelet_version=status.node_info.kubelet_version or "v1.34.3",
+        operating_system=meta.labels["kubernetes.io/os"],
+        architecture=meta.labels["kubernetes.io/arch"],
+    )
+    return replace(
+        status,
+        capacity=_shared(capacity),
+        allocatable=_shared(capacity | status.allocatable),
+        addresses=status.addresses or addresses,
+        daemon_endpoints=NodeDaemonEndpoints(kubelet_endpoint=DaemonEndpoint(port=10250)),
+        node_info=info,
+    )
+
+
+@lru_cache(256)
+def _shared(resources: Map[str]) -> Map[str]:
+    return resources
+
+
+def reported_conditions(node: Node, now: datetime, *, afresh: bool) -> tuple[NodeCondition, ...]:
+    """Pressure follows the node's annotation. Otherwise it keeps its conditions, unless it reports `afresh`."""
+    conditions, short = node.status.conditions, [PRESSURES.get(word) for word in shortages(node)]
+    for type in (*PRESSURES.values(), "Ready"):
+        status, old = "True" if type == "Ready" or type in short else "False", find_condition(conditions, type)
+        asked = afresh or type in short or (old and old.message.endswith(_INDUCED))
+        if asked and (old is None or old.status != status):
+            conditions = with_condition(conditions, _condition(type, status, now))
+    return conditions
+
+
+@lru_cache(64)
+def _condition(type: str, status: str, now: datetime) -> NodeCondition:
+    reason, message = _WORDS[type, status]
+    return NodeCondition(
+        type=type, status=status, last_heartbeat_time=now, last_transition_time=now, reason=reason, message=message
+    )

@@ -1,0 +1,99 @@
+"""Rows that only kubeling runs, on virtual time. To add one, write a function under `@row`."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+from kubeling import Cluster
+from tools.bench import workloads
+from tools.bench.rows import Figure, Row, Scaled
+from tools.bench.workloads import Manifest, deployments
+from tools.clusters import KUBELING, Side
+
+Cost = Callable[[Scaled], float]
+"""Gives seconds per pod."""
+
+ROWS: dict[str, Row] = {}
+
+
+def row(against: str = "", goal: str = "") -> Callable[[Cost], Cost]:
+    """Names a row after the function. Each run of it has a fresh process, so that no cache is warm."""
+
+    def register(cost: Cost) -> Cost:
+        def measure(side: Side, scaled: Scaled) -> list[Figure]:
+            with ProcessPoolExecutor(1, get_context("spawn")) as process:
+                return [Figure("cost per pod", process.submit(cost, scaled).result() * 1e6, "us", goal)]
+
+        ROWS[cost.__name__.replace("_", "-")] = Row(measure, ("ours",), cost.__doc__ or "", against)
+        return cost
+
+    return register
+
+
+def until_running(nodes: int, manifests: list[Manifest]) -> float:
+    with Cluster(nodes=nodes) as cluster:
+        started = time.monotonic()
+        cluster.apply(manifests)
+        cluster.settle()
+        seconds, pods = time.monotonic() - started, cluster.list("pods")
+    wanted = sum(manifest["spec"].get("replicas", 1) for manifest in manifests)
+    assert [pod.status.phase for pod in pods] == ["Running"] * wanted, "not every pod is running"
+    return seconds / wanted
+
+
+@row()
+def many_deployments(scaled: Scaled) -> float:
+    """100 Deployments of 100 until all run, on 1,000 nodes, in a Cluster"""
+    return until_running(scaled(1000), deployments(scaled(100), 100))
+
+
+@row(against="many-deployments", goal="<= 3")
+def one_deployment(scaled: Scaled) -> float:
+    """one Deployment of 10,000"""
+    return until_running(scaled(1000), deployments(1, scaled(10_000)))
+
+
+@row(against="many-deployments")
+def distinct_pods(scaled: Scaled) -> float:
+    """10,000 pods, no two with the same spec"""
+    pods = [workloads.pod(i) for i in range(scaled(10_000))]
+    for i, pod in enumerate(pods):
+        pod["spec"]["containers"][0]["resources"]["requests"]["memory"] = f"{100_000 + i}Ki"
+    return until_running(scaled(1000), pods)
+
+
+@row()
+def medium_cluster(scaled: Scaled) -> float:
+    """150 Deployments of 100 on 500 nodes"""
+    return until_running(scaled(500), deployments(scaled(150), 100))
+
+
+@row(against="medium-cluster", goal="<= 1.5")
+def large_cluster(scaled: Scaled) -> float:
+    """1,500 Deployments of 100 on 5,000 nodes"""
+    return until_running(scaled(5000), deployments(scaled(1500), 100))
+
+
+def simulate(side: Side, scaled: Scaled) -> list[Figure]:
+    manifests = deployments(scaled(1500), 100)
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
+        json.dump({"apiVersion": "v1", "kind": "List", "items": manifests}, file)
+        file.flush()
+        started = time.monotonic()
+        command = [KUBELING, "simulate", "-f", file.name, "--nodes", str(scaled(5000))]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
+            _, status, usage = os.wait4(child.pid, 0)
+        seconds = time.monotonic() - started
+    assert status == 0, "not every workload became ready"
+    megabytes = usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+    rate = len(manifests) * 100 / seconds
+    return [Figure("pods running", rate, "/s", ">= 30"), Figure("peak memory", megabytes, "MB", "<= 2048 MB")]
+
+
+ROWS["simulate"] = Row(simulate, ("ours",), "the large cluster through `kubeling simulate`", against="rollout")

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from http.client import HTTPMessage, RemoteDisconnected
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,12 @@ class Server(Api):
         super().__init__(kubeconfig)
         self._collections: dict[tuple[str, str], str] = {}
         self._awaited = dict(_AWAITED)
+
+    def request(self, *arguments: Any, **options: Any) -> Response:
+        try:
+            return super().request(*arguments, **options)
+        except RemoteDisconnected:  # Some input makes upstream panic.
+            return Response(500, HTTPMessage(), b'{"reason": "Dropped", "message": "the server hung up"}')
 
     def collection(self, seed: Seed) -> str:
         """Apart, a LimitRange or a quota cannot change the answer for a pod."""

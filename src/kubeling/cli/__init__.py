@@ -8,7 +8,7 @@ import click
 
 from kubeling.cluster.errors import InputError
 
-COMMANDS = ("up", "simulate")
+COMMANDS = ("up", "simulate", "agent")
 BAD_INPUT = 2
 
 

@@ -1,10 +1,13 @@
 """Options that several commands share."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 import click
 
+from kubeling.agent import ScriptError, Scripts
+from kubeling.cluster.errors import InputError
 from kubeling.cluster.manifests import Manifest
 from kubeling.cluster.settings import DEFAULT_NODES
 
@@ -40,3 +43,24 @@ def node_count(asked: int | None, manifests: Sequence[Manifest]) -> int:
     if asked is not None:
         return asked
     return 0 if any(manifest.kind == "Node" for manifest in manifests) else DEFAULT_NODES
+
+
+def _read_scripts(ctx: click.Context, option: click.Parameter, path: Path | None) -> Scripts:
+    rules = Scripts()
+    try:
+        if path:
+            rules.load(path.read_bytes())
+    except (OSError, ScriptError) as error:
+        raise InputError(f"{path}: {error}") from None
+    return rules
+
+
+scripts = click.option(
+    "--scripts",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    callback=_read_scripts,
+    help="Rules that say how simulated containers behave.",
+)
+strict = click.option(
+    "--strict", is_flag=True, help="Hold a pod for as long as it lacks a ConfigMap or a Secret, as a kubelet does."
+)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import click
 import msgspec
 
+from kubeling.agent import Scripts
 from kubeling.base.durations import seconds
 from kubeling.base.loop import VirtualLoop
 from kubeling.cli import options
@@ -26,16 +27,27 @@ from kubeling.whatif.terminal import summary
 @click.option("--for", "duration", type=seconds, metavar="DURATION", help="Go on for this long once settled: 90s, 24h.")
 @click.option("--seed", default=0, help="The same seed gives the same run.")
 @options.disable
+@options.strict
+@options.scripts
 @click.option("-o", "--output", type=click.Choice(["table", "json"]), default="table", show_default=True)
 def simulate(
-    paths: Sequence[str], nodes: int | None, duration: float | None, seed: int, disable: Sequence[str], output: str
+    paths: Sequence[str],
+    nodes: int | None,
+    duration: float | None,
+    seed: int,
+    disable: Sequence[str],
+    strict: bool,
+    scripts: Scripts,
+    output: str,
 ) -> None:
     """Run manifests on a simulated cluster and report on their pods.
 
     Exits with 0 if every workload is ready or finished, 1 if one is not, and 2 on bad input.
     """
     manifests = read_manifests(paths)
-    settings = Settings(nodes=options.node_count(nodes, manifests), seed=seed, strict=False, disable=names_in(disable))
+    settings = Settings(
+        nodes=options.node_count(nodes, manifests), seed=seed, strict=strict, scripts=scripts, disable=names_in(disable)
+    )
     gc.freeze()
     with asyncio.Runner(loop_factory=VirtualLoop) as runner:
         try:

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import click
 
+from kubeling.agent import Scripts
 from kubeling.base.clock import Clock
 from kubeling.base.environment import Environment
 from kubeling.base.loop import run_in_real_time
@@ -65,6 +66,8 @@ class _Plan:
 @options.nodes
 @click.option("--port", type=click.IntRange(0, 65535), help="[default: the last one used, or any that is free]")
 @options.disable
+@options.strict
+@options.scripts
 @options.files(required=False)
 @click.argument("command", nargs=-1, metavar="[-- COMMAND...]")
 def up(
@@ -73,6 +76,8 @@ def up(
     nodes: int | None,
     port: int | None,
     disable: Sequence[str],
+    strict: bool,
+    scripts: Scripts,
     paths: Sequence[str],
     command: Sequence[str],
 ) -> None:
@@ -82,7 +87,11 @@ def up(
     """
     manifests = read_manifests(paths)
     settings = Settings(
-        nodes=options.node_count(nodes, manifests), seed=secrets.randbits(64), strict=False, disable=names_in(disable)
+        nodes=options.node_count(nodes, manifests),
+        seed=secrets.randbits(64),
+        strict=strict,
+        scripts=scripts,
+        disable=names_in(disable),
     )
     with contextlib.ExitStack() as stack:
         if command and not directory:

@@ -7,7 +7,15 @@ from importlib.resources import files
 
 from kubeling.api import catalog
 from kubeling.api.codec import from_json, parse_json
-from kubeling.api.core_v1 import Namespace, NamespaceSpec, Service, ServicePort, ServiceSpec
+from kubeling.api.core_v1 import (
+    ComponentCondition,
+    ComponentStatus,
+    Namespace,
+    NamespaceSpec,
+    Service,
+    ServicePort,
+    ServiceSpec,
+)
 from kubeling.api.meta_v1 import Condition, ObjectMeta
 from kubeling.api.model import Map, replace
 from kubeling.api.networking_v1 import ServiceCIDR, ServiceCIDRSpec, ServiceCIDRStatus
@@ -23,6 +31,7 @@ from kubeling.storage.store import Store
 
 NAMESPACES = ("kube-system", "kube-public", "kube-node-lease", "default")
 
+_HEALTHY = ComponentCondition(type="Healthy", status="True", message="ok")
 _SERVICE_RANGE = ServiceCIDR(metadata=ObjectMeta(name="kubernetes"), spec=ServiceCIDRSpec(cidrs=("10.96.0.0/16",)))
 _KUBERNETES = Service(
     metadata=ObjectMeta(
@@ -64,6 +73,10 @@ def _fixed_objects(now: datetime) -> list[tuple[str, Object]]:
             if obj == _SERVICE_RANGE
             else with_defaults(obj)
             for obj in _SYSTEM_OBJECTS
+        ),
+        *(
+            ComponentStatus(metadata=ObjectMeta(name=name), conditions=(_HEALTHY,))
+            for name in ("scheduler", "controller-manager", "etcd-0")
         ),
         *(claims.record(claim, _KUBERNETES) for claim in claims.needed_by(_KUBERNETES)),
     ]

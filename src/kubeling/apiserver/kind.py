@@ -56,6 +56,16 @@ class Storage(NamedTuple):
     read: Callable[[Sequence[Any]], Awaitable[Sequence[Any]]]
     write: Callable[[Any], Awaitable[Any]]
 
+    @classmethod
+    def converting(cls, table: str, from_stored: Callable[[Any], Any], to_stored: Callable[[Any], Any]) -> "Storage":
+        async def read(stored: Sequence[Any]) -> Sequence[Any]:
+            return [from_stored(each) for each in stored]
+
+        async def write(obj: Any) -> Any:
+            return to_stored(obj)
+
+        return cls(table, read, write)
+
 
 @dataclass(frozen=True, slots=True)
 class Kind(Generic[T]):

@@ -8,7 +8,7 @@ from typing import Any, Generic
 from kubeling.api import errors
 from kubeling.api.field_errors import FieldError
 from kubeling.api.model import replace
-from kubeling.api.objects import T
+from kubeling.api.objects import T, with_metadata
 from kubeling.api.schema import fields_of
 from kubeling.apiserver.kind import Kind, Strategy, Write
 from kubeling.rules.merge_schema import MergeSchema, schema_of
@@ -25,6 +25,12 @@ METADATA_FIELDS: dict[str, Callable[[Any], str]] = {
 def only_status(write: Write[Any]) -> Any:
     """What a write to /status leaves of the new object: its status and its metadata."""
     return replace(write.old or write.new, metadata=write.new.metadata, status=write.new.status)
+
+
+def status_alone(write: Write[Any]) -> Any:
+    """As `only_status`, for kinds whose metadata cannot be changed that way either."""
+    old = with_metadata(write.old or write.new, managed_fields=write.new.metadata.managed_fields)
+    return replace(old, status=write.new.status)
 
 
 def _validate_status(new: Any, old: object) -> tuple[FieldError, ...]:

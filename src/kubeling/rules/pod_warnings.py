@@ -31,7 +31,7 @@ _DEAD_ANNOTATIONS = {
     "security.alpha.kubernetes.io/sysctls": 'non-functional in v1.11+; use the "sysctls" field instead',
     "security.alpha.kubernetes.io/unsafe-sysctls": 'non-functional in v1.11+; use the "sysctls" field instead',
 }
-_DEAD_VOLUMES = {
+DEAD_VOLUMES = {
     "photonPersistentDisk": "deprecated in v1.11, non-functional in v1.16+",
     "gitRepo": "deprecated in v1.11, and disabled by default in v1.33+",
     "scaleIO": "deprecated in v1.16, non-functional in v1.22+",
@@ -142,7 +142,7 @@ def claim_warnings(path: str, claim: core.PersistentVolumeClaimSpec) -> Warnings
 
 def _volumes(spec: PodSpec) -> Warnings:
     for index, volume in enumerate(spec.volumes):
-        for wire, said in _DEAD_VOLUMES.items():
+        for wire, said in DEAD_VOLUMES.items():
             if getattr(volume, fields_of(core.Volume)[wire].name):
                 yield f"volumes[{index}].{'storageOS' if wire == 'storageos' else wire}: {said}"
         if volume.ephemeral and (template := volume.ephemeral.volume_claim_template):

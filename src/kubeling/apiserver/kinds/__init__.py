@@ -4,17 +4,37 @@ from typing import Any
 
 from kubeling.api.builtin import RESOURCES
 from kubeling.apiserver.kind import Kind
-from kubeling.apiserver.kinds import apps, batch, core, events, pods, rbac, services
+from kubeling.apiserver.kinds import (
+    apps,
+    autoscaling,
+    batch,
+    certificates,
+    core,
+    events,
+    networking,
+    pods,
+    policy,
+    rbac,
+    resource,
+    services,
+    storage,
+)
 
 _GROUPS = (
     apps,
+    autoscaling,
     batch,
+    certificates,
     core,
     events,
+    networking,
     pods,
+    policy,
     rbac,
+    resource,
     services,
+    storage,
 )
 _RECORDS = {kind.resource.id: kind for group in _GROUPS for kind in group.KINDS}
 
-KINDS: tuple[Kind[Any], ...] = tuple(_RECORDS.get(resource.id) or Kind(resource) for resource in RESOURCES)
+KINDS: tuple[Kind[Any], ...] = tuple(_RECORDS.get(each.id) or Kind(each) for each in RESOURCES)

@@ -5,9 +5,13 @@ from typing import Any
 from kubeling.api import names
 from kubeling.api.catalog import BY_TYPE
 from kubeling.api.rbac_v1 import ClusterRole, ClusterRoleBinding, Role, RoleBinding
-from kubeling.apiserver.kind import Kind
+from kubeling.apiserver.kind import Kind, Strategy
+from kubeling.apiserver.kinds.deferred import on_update
+
+_ROLE: Strategy[Any] = Strategy()
+_BINDING: Strategy[Any] = Strategy(validate=on_update("rbac:same_role"))
 
 KINDS: tuple[Kind[Any], ...] = tuple(
-    Kind(BY_TYPE[cls], check_name=names.path_segment, create_on_update=True)
-    for cls in (Role, RoleBinding, ClusterRole, ClusterRoleBinding)
+    Kind(BY_TYPE[cls], strategy, check_name=names.path_segment, create_on_update=True)
+    for cls, strategy in ((Role, _ROLE), (ClusterRole, _ROLE), (RoleBinding, _BINDING), (ClusterRoleBinding, _BINDING))
 )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from kubeling.api import names
 from kubeling.api.catalog import resource_of
-from kubeling.api.core_v1 import LoadBalancerStatus, Service
+from kubeling.api.core_v1 import Endpoints, LoadBalancerStatus, Service
 from kubeling.api.model import replace
 from kubeling.apiserver.allocation import claims
 from kubeling.apiserver.kind import Kind, Strategy, Write
@@ -60,4 +60,5 @@ KINDS: tuple[Kind[Any], ...] = (
         after_delete=claims.release_all,
         returns_deleted=True,
     ),
+    Kind(resource_of(Endpoints), Strategy(warn=on_write("core.endpoints:warnings")), create_on_update=True),
 )

@@ -38,11 +38,11 @@ def _ambiguity(text: str) -> str:
     return "must not be an IPv4-mapped IPv6 address" if ":" in text else "must not have leading 0s"
 
 
-def strict_ip(path: str, text: str) -> Errors:
+def ip_complaints(text: str) -> tuple[str, ...]:
+    """For a name that must be an address in its one canonical spelling."""
     if (address := v.parse_ip(text)) is None:
-        return v.ip_address(path, text)
-    complaint = _ambiguity(text) or f'must be in canonical form ("{address}")'
-    return () if str(address) == text else (error.invalid(path, text, complaint),)
+        return ("must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)",)
+    return () if str(address) == text else (_ambiguity(text) or f'must be in canonical form ("{address}")',)
 
 
 def strict_cidr(path: str, text: str, *, host_bits: bool = False) -> Errors:
@@ -97,3 +97,16 @@ def cidr_warnings(path: str, text: str) -> Iterator[str]:
         yield f'{path}: non-standard CIDR value "{text}" {_DOOMED}: use "{network}"'
     elif not ambiguous:
         yield f'{path}: IPv6 CIDR value "{text}" should be in RFC 5952 canonical format ("{network}")'
+
+
+def are_dual_stack(cidrs: tuple[str, ...]) -> bool:
+    """Whether they are one IPv4 and one IPv6 range."""
+    return sorted(network.version if (network := parse_cidr(text)) else 0 for text in cidrs) == [4, 6]
+
+
+def domain_name(path: str, text: str) -> Errors:
+    """A fully qualified one."""
+    dotted = v.holds(lambda name: "." in name, "should be a domain with at least two segments separated by dots")
+    name = text.removesuffix(".")
+    labels = (found for label in name.split(".") for found in v.dns_label(path, label))
+    return v.filled(path, text) or v.first(v.dns_subdomain, dotted)(path, name) or list(labels)[:1]

@@ -23,7 +23,7 @@ _STANDARD = (
 )
 
 
-def _is_native(name: str) -> bool:
+def is_native(name: str) -> bool:
     return "/" not in name or "kubernetes.io/" in name
 
 
@@ -31,8 +31,12 @@ def _is_huge_pages(name: str) -> bool:
     return name.startswith("hugepages-")
 
 
+def may_overcommit(name: str) -> bool:
+    return is_native(name) and not _is_huge_pages(name)
+
+
 def is_extended(name: str) -> bool:
-    return not (_is_native(name) or name.startswith("requests.") or names.qualified_name(f"requests.{name}"))
+    return not (is_native(name) or name.startswith("requests.") or names.qualified_name(f"requests.{name}"))
 
 
 resource_name = v.first(
@@ -48,7 +52,7 @@ container_resource_name = v.every(
         lambda name: "/" in name or name in _OF_CONTAINERS or _is_huge_pages(name),
         "must be a standard resource for containers",
     ),
-    v.holds(lambda name: _is_native(name) or is_extended(name), "doesn't follow extended resource name standard"),
+    v.holds(lambda name: is_native(name) or is_extended(name), "doesn't follow extended resource name standard"),
 )
 
 
@@ -87,7 +91,7 @@ def _requirements(resources: ResourceRequirements, check_name: Check = container
     yield from _amounts("limits", resources.limits, check_name)
     yield from _amounts("requests", resources.requests, check_name)
     for name, request in resources.requests.items():
-        limit, exact = resources.limits.get(name), _is_huge_pages(name) or not _is_native(name)
+        limit, exact = resources.limits.get(name), not may_overcommit(name)
         if limit is None:
             yield from [error.required("limits", "Limit must be set for non overcommitable resources")] * exact
         elif exact and amount(request) != amount(limit):

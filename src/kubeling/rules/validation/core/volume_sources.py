@@ -46,19 +46,20 @@ checks(
 )
 checks(
     core.ISCSIVolumeSource,
+    core.ISCSIPersistentVolumeSource,
     target_portal=required,
     iqn=[required, iscsi_name],
     lun=v.between(0, 255),
     initiator_name=lambda _, name: iscsi_name("initiatorname", name),
 )
-checks(core.GlusterfsVolumeSource, endpoints=required, path=required)
+checks(core.GlusterfsVolumeSource, core.GlusterfsPersistentVolumeSource, endpoints=required, path=required)
 checks(core.FlockerVolumeSource, dataset_name=v.holds(lambda name: "/" not in name, "must not contain '/'"))
-checks(core.RBDVolumeSource, monitors=required, image=required)
+checks(core.RBDVolumeSource, core.RBDPersistentVolumeSource, monitors=required, image=required)
 checks(core.CinderVolumeSource, volume_id=required, secret_ref=_names_a_secret)
-checks(core.CephFSVolumeSource, monitors=required)
+checks(core.CephFSVolumeSource, core.CephFSPersistentVolumeSource, monitors=required)
 checks(core.QuobyteVolumeSource, volume=required)
-checks(core.FlexVolumeSource, driver=required, options=flex_options)
-checks(core.AzureFileVolumeSource, secret_name=required, share_name=required)
+checks(core.FlexVolumeSource, core.FlexPersistentVolumeSource, driver=required, options=flex_options)
+checks(core.AzureFileVolumeSource, core.AzureFilePersistentVolumeSource, secret_name=required, share_name=required)
 checks(core.VsphereVirtualDiskVolumeSource, volume_path=required)
 checks(core.PhotonPersistentDiskVolumeSource, pd_id=required)
 checks(core.PortworxVolumeSource, volume_id=required)
@@ -75,7 +76,13 @@ checks(
     volume_namespace=[optional, v.dns_label],
     secret_ref=_names_a_secret,
 )
-checks(core.ScaleIOVolumeSource, gateway=required, system=required, volume_name=required)
+checks(
+    core.ScaleIOVolumeSource,
+    core.ScaleIOPersistentVolumeSource,
+    gateway=required,
+    system=required,
+    volume_name=required,
+)
 checks(
     core.CSIVolumeSource,
     driver=[required, csi_driver_name],
@@ -83,8 +90,8 @@ checks(
 )
 
 
-@rule(core.ISCSIVolumeSource)
-def _chap_needs_a_secret(source: core.ISCSIVolumeSource) -> Errors:
+@rule(core.ISCSIVolumeSource, core.ISCSIPersistentVolumeSource)
+def _chap_needs_a_secret(source: core.ISCSIVolumeSource | core.ISCSIPersistentVolumeSource) -> Errors:
     return v.filled("secretRef", source.secret_ref) if source.chap_auth_discovery or source.chap_auth_session else ()
 
 

@@ -1,0 +1,1 @@
+"""Kinds that are served in two forms and stored in one."""

@@ -1,0 +1,31 @@
+"""Validation of Namespaces."""
+
+from kubeling.api import field_errors as error
+from kubeling.api.core_v1 import Namespace, NamespaceSpec
+from kubeling.rules.validation import values as v
+from kubeling.rules.validation.engine import (
+    Errors,
+    checks,
+)
+
+_finalizer = v.every(
+    v.qualified_name,
+    v.holds(
+        lambda name: "/" in name or name in ("kubernetes", "orphan", "foregroundDeletion"),
+        "name is neither a standard finalizer name nor is it fully qualified",
+    ),
+)
+
+checks(NamespaceSpec, finalizers=v.each(_finalizer, indexed=False))
+
+
+def finalize(new: Namespace, old: Namespace) -> Errors:
+    return v.each(_finalizer)("spec.finalizers", new.spec.finalizers)
+
+
+def status(new: Namespace, old: Namespace) -> Errors:
+    phase, state = ("Terminating", "not empty") if new.metadata.deletion_timestamp else ("Active", "empty")
+    if new.status.phase != phase:
+        yield error.invalid(
+            "status.Phase", new.status.phase, f"may only be '{phase}' if `deletionTimestamp` is {state}"
+        )

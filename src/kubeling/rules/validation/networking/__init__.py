@@ -1,0 +1,1 @@
+"""Validation of the networking.k8s.io group."""

@@ -28,6 +28,7 @@ class Allocator:
     def __init__(self, api: "ApiServer", write: Write[Service]) -> None:
         self._api, self._service, self._dry_run = api, write.new, write.request.dry_run
         self._old = write.old.spec if write.old else ServiceSpec()
+        self._made_up = 0
         self.taken: list[Claim] = []
 
     async def allocated(self) -> ServiceSpec:
@@ -102,6 +103,9 @@ class Allocator:
         return "" if await self._take(Claim(NODE_PORTS, str(number))) else "provided port is already allocated"
 
     async def _any_port(self) -> int:
+        if self._dry_run:  # Upstream makes these up, from beyond the range.
+            self._made_up += 1
+            return _PORTS.stop + self._made_up
         if port := await self._draw(NODE_PORTS, _PORTS, _PORTS_KEPT_BACK, str):
             return int(port)
         raise errors.internal("failed to allocate a nodePort: range is full")
@@ -109,7 +113,7 @@ class Allocator:
     async def _draw(self, table: str, numbers: range, kept_back: int, spell: Callable[[int], str]) -> str:
         """The first free one from a random start. The lowest go last, being those that users ask for by number."""
         upper = numbers[kept_back:]
-        start = 0 if self._dry_run else self._api.env.streams[table].randrange(len(upper) or 1)
+        start = self._api.env.streams[table].randrange(len(upper) or 1)
         for name in map(spell, chain(upper[start:], upper[:start], numbers[:kept_back])):
             if await self._take(Claim(table, name)):
                 return name

@@ -56,7 +56,7 @@ def _prepare_status(write: Write[Signing]) -> Signing:
 KINDS: tuple[Kind[Any], ...] = (
     Kind(
         resource_of(Signing),
-        Strategy(prepare=_prepare),
+        Strategy(prepare=_prepare, ignored=("spec",)),
         subresources={
             "approval": varied(STATUS, prepare=_prepare_approval, validate=on_update("certificates:conditions")),
             "status": varied(STATUS, prepare=_prepare_status, validate=on_update("certificates:status")),

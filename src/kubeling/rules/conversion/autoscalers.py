@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+import msgspec
+
 from kubeling.api import autoscaling_v1 as v1
 from kubeling.api import autoscaling_v2 as v2
-from kubeling.api.codec import encode, from_json, parse_json, recast, to_json
+from kubeling.api.codec import from_json, parse_json, recast, to_json
 from kubeling.api.model import replace
 from kubeling.rules.defaults import with_defaults
 
@@ -107,9 +109,9 @@ def to_v1(autoscaler: v2.HorizontalPodAutoscaler) -> v1.HorizontalPodAutoscaler:
         _METRICS: [_flattened(each, "target") for each in spec.metrics if _cpu_target(each) is None],
         _CURRENT: [_flattened(each, "current") for each in status.current_metrics],
         _BEHAVIOR: behavior and _behavior_note(behavior),
-        _CONDITIONS: status.conditions,
+        _CONDITIONS: to_json(status.conditions),
     }
-    annotations = {key: encode(value).decode() for key, value in extras.items() if value}
+    annotations = {key: msgspec.json.encode(value).decode() for key, value in extras.items() if value}
     return v1.HorizontalPodAutoscaler(
         metadata=replace(
             autoscaler.metadata, annotations=autoscaler.metadata.annotations.without(*_KEYS) | annotations

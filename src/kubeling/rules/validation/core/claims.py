@@ -86,7 +86,7 @@ def _settled(new: PersistentVolumeClaim, old: PersistentVolumeClaim) -> Persiste
         spec = replace(spec, storage_class_name=None)
     is_bound, requests = new.status.phase == "Bound", spec.resources.requests
     if requests and (is_bound or _size(requests) == _size(before.resources.requests)):
-        requests |= {"storage": before.resources.requests["storage"]}
+        requests = requests | {"storage": before.resources.requests["storage"]}
         spec = replace(spec, resources=replace(spec.resources, requests=requests))
     return replace(spec, volume_attributes_class_name=before.volume_attributes_class_name) if is_bound else spec
 

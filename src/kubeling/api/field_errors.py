@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from kubeling.api.codec import encode
 
-_NO_VALUE = object()
+NO_VALUE = object()
+"""In place of a value that upstream leaves out of the message."""
 
 
 class FieldError(NamedTuple):
@@ -28,12 +29,12 @@ def quoted(text: str) -> str:
 
 
 def _error(reason: str, field: str, summary: str, value: object, detail: str) -> FieldError:
-    shown = "" if value is _NO_VALUE else quoted(value) if isinstance(value, str) else encode(value).decode()
+    shown = "" if value is NO_VALUE else quoted(value) if isinstance(value, str) else encode(value).decode()
     return FieldError(f"FieldValue{reason}", field, ": ".join(filter(None, [summary, shown, detail])))
 
 
 def required(field: str, detail: str = "") -> FieldError:
-    return _error("Required", field, "Required value", _NO_VALUE, detail)
+    return _error("Required", field, "Required value", NO_VALUE, detail)
 
 
 def invalid(field: str, value: object, detail: str) -> FieldError:
@@ -54,7 +55,7 @@ def not_supported(field: str, value: object, supported: Iterable[str]) -> FieldE
 
 
 def forbidden(field: str, detail: str) -> FieldError:
-    return _error("Forbidden", field, "Forbidden", _NO_VALUE, detail)
+    return _error("Forbidden", field, "Forbidden", NO_VALUE, detail)
 
 
 def duplicate(field: str, value: object) -> FieldError:
@@ -66,7 +67,7 @@ def not_found(field: str, value: object) -> FieldError:
 
 
 def too_long(field: str, most: int) -> FieldError:
-    return _error("TooLong", field, "Too long", _NO_VALUE, f"may not be more than {most} byte{'s' * (most != 1)}")
+    return _error("TooLong", field, "Too long", NO_VALUE, f"may not be more than {most} byte{'s' * (most != 1)}")
 
 
 def too_many(field: str, count: int, most: int) -> FieldError:

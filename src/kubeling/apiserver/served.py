@@ -16,6 +16,9 @@ from kubeling.rules.validation import validate_part
 from kubeling.storage.store import Store
 from kubeling.storage.table import Table
 
+_GROUPS_WITH_ANY_FINALIZER = {
+    f"{name}.k8s.io" for name in ("admissionregistration", "apiextensions", "apiregistration")
+}
 METADATA_FIELDS: dict[str, Callable[[Any], str]] = {
     "metadata.name": attrgetter("metadata.name"),
     "metadata.namespace": attrgetter("metadata.namespace"),
@@ -57,6 +60,7 @@ class Served(Generic[T]):
         self.has_status = kind.resource.subresource("status") is not None
         self.ignored = ("status",) * self.has_status + kind.strategy.ignored
         self.strategies = {"": kind.strategy, **({"status": STATUS} if self.has_status else {}), **kind.subresources}
+        self.any_finalizer = kind.definition is not None or kind.resource.group in _GROUPS_WITH_ANY_FINALIZER
         self.fields = {**METADATA_FIELDS, **kind.fields}
 
     @cached_property

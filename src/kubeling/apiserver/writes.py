@@ -138,7 +138,7 @@ async def _validate_and_store(api: "ApiServer", served: Served[T], strategy: Str
 def check(served: Served[T], strategy: Strategy[T], write: Write[T]) -> None:
     new, old, kind = write.new, write.old, served.kind
     problems = validate_metadata(
-        new.metadata, old.metadata if old else None, served.resource.namespaced, kind.check_name
+        new.metadata, old.metadata if old else None, served.resource.namespaced, kind.check_name, served.any_finalizer
     )
     if strategy is kind.strategy:
         problems += validate(new)

@@ -92,7 +92,8 @@ def _interval(text: str) -> timedelta:
         if "d" in duration or (length := seconds(duration.lstrip("+-"))) > 2**63 / 1e9:
             raise ValueError
     except ValueError:
-        raise ValueError(f"failed to parse duration {text}: time: invalid duration {quoted(duration)}") from None
+        flaw = "missing unit in" if duration.isdigit() else "invalid"
+        raise ValueError(f"failed to parse duration {text}: time: {flaw} duration {quoted(duration)}") from None
     return timedelta(seconds=1 if duration.startswith("-") else max(1, int(length)))
 
 

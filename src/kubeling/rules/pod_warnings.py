@@ -1,7 +1,8 @@
 """What is allowed in a pod or a template but probably a mistake, in upstream's words."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from itertools import combinations
 from typing import Any
 
 from kubeling.api import core_v1 as core
@@ -13,6 +14,7 @@ from kubeling.api.quantity import millis
 from kubeling.api.schema import fields_of
 from kubeling.rules.pods import containers_of
 from kubeling.rules.profiles import APP_ARMOR, CONTAINER_SECCOMP, POD_SECCOMP, app_armor_profile
+from kubeling.rules.validation.addresses import ip_warnings
 from kubeling.rules.validation.values import repeats
 
 Warnings = Iterator[str]
@@ -52,8 +54,9 @@ def pod_warnings(path: str, spec: PodSpec, annotations: Map[str]) -> tuple[str, 
     """`path` leads to the template and ends in a dot. For a pod it is empty."""
     of_spec = (*_placement(spec), *_volumes(spec), *_own_fields(spec), *_containers(spec), *_ports(path, spec))
     return (
-        *(f"{path}metadata.annotations[{key}]: {said}" for key, said in _annotations(annotations, spec)),
+        *(f"{path}metadata.annotations[{key}]: {said}" for key, said in _annotations(annotations, spec, bool(path))),
         *(f"{path}spec.{warning}" for warning in of_spec),
+        *(f"volume {quoted(volume.name)} {warning}" for volume in spec.volumes for warning in _files(volume)),
     )
 
 
@@ -74,7 +77,7 @@ def name_warnings(name: str, use: str) -> tuple[str, ...]:
     return (f"metadata.name: this is used in {use}, which can result in surprising behavior; {advice}",)
 
 
-def _annotations(annotations: Map[str], spec: PodSpec) -> Iterator[tuple[str, str]]:
+def _annotations(annotations: Map[str], spec: PodSpec, in_template: bool) -> Iterator[tuple[str, str]]:
     yield from ((key, said) for key, said in _DEAD_ANNOTATIONS.items() if key in annotations)
     shared = spec.security_context or core.PodSecurityContext()
     seccomp = 'non-functional in v1.27+; use the "seccompProfile" field instead'
@@ -84,9 +87,9 @@ def _annotations(annotations: Map[str], spec: PodSpec) -> Iterator[tuple[str, st
         own = container.security_context or core.SecurityContext()
         if (key := CONTAINER_SECCOMP + container.name) in annotations and not own.seccomp_profile:
             yield key, seccomp
-        if (key := APP_ARMOR + container.name) in annotations:
-            profile = own.app_armor_profile or shared.app_armor_profile
-            if not profile or profile != app_armor_profile(annotations[key]):
+        if (key := APP_ARMOR + container.name) in annotations and not own.app_armor_profile:
+            inherited = shared.app_armor_profile
+            if not inherited or not (in_template or inherited == app_armor_profile(annotations[key])):
                 yield key, 'deprecated since v1.30; use the "appArmorProfile" field instead'
 
 
@@ -129,15 +132,17 @@ def _placement(spec: PodSpec) -> Warnings:
                 yield f"affinity.{wire}.{_PREFERRED}[{index}].podAffinityTerm.{_NO_SELECTOR}"
 
 
-def fractional_bytes(path: str, amounts: Mapping[str, str]) -> Warnings:
-    for name in ("memory", "ephemeral-storage", "storage"):
+def fractional_bytes(
+    path: str, amounts: Mapping[str, str], resources: Iterable[str] = ("memory", "ephemeral-storage")
+) -> Warnings:
+    for name in resources:
         if name in amounts and millis(amounts[name]) % 1000:
             yield f"{path}[{name}]: fractional byte value {quoted(amounts[name])} is invalid, must be an integer"
 
 
 def claim_warnings(path: str, claim: core.PersistentVolumeClaimSpec) -> Warnings:
-    yield from fractional_bytes(f"{path}.resources.requests", claim.resources.requests)
-    yield from fractional_bytes(f"{path}.resources.limits", claim.resources.limits)
+    yield from fractional_bytes(f"{path}.resources.requests", claim.resources.requests, ["storage"])
+    yield from fractional_bytes(f"{path}.resources.limits", claim.resources.limits, ["storage"])
 
 
 def _volumes(spec: PodSpec) -> Warnings:
@@ -149,6 +154,38 @@ def _volumes(spec: PodSpec) -> Warnings:
             yield from claim_warnings(f"volumes[{index}].ephemeral.volumeClaimTemplate.spec", template.spec)
 
 
+def _listings(holder: core.Volume | core.VolumeProjection) -> Iterator[tuple[str, list[str]]]:
+    """Each source of files, as upstream describes it, with their paths."""
+    if secret := holder.secret:
+        name = secret.secret_name if isinstance(secret, core.SecretVolumeSource) else secret.name
+        yield f"Secret {quoted(name)}", [item.path for item in secret.items]
+    if holder.config_map:
+        yield f"ConfigMap {quoted(holder.config_map.name)}", [item.path for item in holder.config_map.items]
+    if holder.downward_api:
+        yield "DownwardAPI", [item.path for item in holder.downward_api.items]
+    if isinstance(holder, core.VolumeProjection) and holder.service_account_token:
+        yield "ServiceAccountToken", [holder.service_account_token.path]
+
+
+def _overlaps(files: list[tuple[str, str]]) -> Warnings:
+    """Of paths, each with a note of its source."""
+    for (earlier, its_source), (path, source) in combinations(files, 2):
+        short, long = sorted((f"{earlier.rstrip('/')}/", f"{path.rstrip('/')}/"), key=len)
+        if long.startswith(short):
+            yield f"overlapping paths: {quoted(path)}{source} with {quoted(earlier)}{its_source}"
+
+
+def _files(volume: core.Volume) -> Warnings:
+    for source, paths in _listings(volume):
+        yield from (f"({source}): {overlap}" for overlap in _overlaps([(path, "") for path in paths]))
+    if volume.projected:
+        if core.VolumeProjection() in volume.projected.sources:
+            yield "(Projected) has no sources provided"
+        listings = [listing for projection in volume.projected.sources for listing in _listings(projection)]
+        files = [(path, f" ({source})") for source, paths in listings for path in paths]
+        yield from (f"(Projected): {overlap}" for overlap in _overlaps(files))
+
+
 def _own_fields(spec: PodSpec) -> Warnings:
     for index, ip in repeats(alias.ip for alias in spec.host_aliases):
         yield f"hostAliases[{index}].ip: duplicate ip {quoted(ip)}"
@@ -157,6 +194,10 @@ def _own_fields(spec: PodSpec) -> Warnings:
     for index, secret in enumerate(spec.image_pull_secrets):
         if not secret.name:
             yield f'imagePullSecrets[{index}].name: invalid empty name ""'
+    for index, alias in enumerate(spec.host_aliases):
+        yield from ip_warnings(f"hostAliases[{index}].ip", alias.ip)
+    for index, server in enumerate(spec.dns_config.nameservers if spec.dns_config else ()):
+        yield from ip_warnings(f"dnsConfig.nameservers[{index}]", server)
     yield from fractional_bytes("overhead", spec.overhead)
     if (spec.termination_grace_period_seconds or 0) < 0:
         yield "terminationGracePeriodSeconds: must be >= 0; negative values are invalid and will be treated as 1"

@@ -51,12 +51,12 @@ def is_sidecar(container: Container) -> bool:
 def qos_class(spec: PodSpec) -> str:
     def amounts(resources: ResourceRequirements) -> list[tuple[object, object]]:
         return [
-            (amount(resources.requests.get(name, "0")), amount(resources.limits.get(name, "0")))
+            (max(amount(resources.requests.get(name, "0")), 0), max(amount(resources.limits.get(name, "0")), 0))
             for name in ("cpu", "memory")
         ]
 
     holders = [container.resources for container in spec.containers + spec.init_containers]
-    if spec.resources and (spec.resources.requests or spec.resources.limits):
+    if spec.resources:
         holders = [spec.resources]
     pairs = [pair for resources in holders for pair in amounts(resources)]
     if not any(request or limit for request, limit in pairs):

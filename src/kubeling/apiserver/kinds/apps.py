@@ -10,7 +10,7 @@ from kubeling.api.catalog import resource_of
 from kubeling.api.core_v1 import ReplicationController
 from kubeling.api.objects import with_metadata
 from kubeling.apiserver.kind import Kind, Strategy, Write
-from kubeling.apiserver.kinds.deferred import on_update
+from kubeling.apiserver.kinds.deferred import on_update, on_write
 from kubeling.apiserver.scale import WORKLOAD_SCALING
 from kubeling.apiserver.served import STATUS, only_status
 from kubeling.rules.pod_warnings import claim_warnings, workload_warnings
@@ -34,10 +34,15 @@ def _count_templates(write: Write[DaemonSet]) -> DaemonSet:
     return with_metadata(write.new, annotations=write.new.metadata.annotations | {_TEMPLATE_GENERATION: str(count)})
 
 
+def _status_with_count(write: Write[DaemonSet]) -> DaemonSet:
+    write.new = only_status(write)
+    return _count_templates(write)
+
+
 def _warn_of_stateful_set(new: StatefulSet, old: StatefulSet | None) -> Iterator[str]:
     yield from workload_warnings(new, old)
     for index, claim in enumerate(new.spec.volume_claim_templates):
-        yield from claim_warnings(f"spec.volumeClaimTemplates[{index}].spec", claim.spec)
+        yield from claim_warnings(f"spec.volumeClaimTemplates[{index}]", claim.spec)
     if (new.spec.revision_history_limit or 0) < 0:
         effect = "a negative value retains all historical revisions; a value >= 0 is recommended"
         yield f"spec.revisionHistoryLimit: {effect}"
@@ -70,7 +75,7 @@ KINDS: tuple[Kind[Any], ...] = (
     ),
     Kind(
         resource_of(StatefulSet),
-        Strategy(validate=on_update("apps:stateful_set_update"), warn=_warn_of_stateful_set),
+        Strategy(validate=on_write("apps:stateful_set"), warn=_warn_of_stateful_set),
         subresources={"status": _STATUS},
         check_name=names.dns_label,
         generation=("spec",),
@@ -79,7 +84,7 @@ KINDS: tuple[Kind[Any], ...] = (
     Kind(
         resource_of(DaemonSet),
         Strategy(prepare=_count_templates, warn=lambda new, old: workload_warnings(new, old, names_pods=False)),
-        subresources={"status": _STATUS},
+        subresources={"status": varied(_STATUS, prepare=_status_with_count)},
         generation=("spec",),
         immutable=("spec.selector",),
     ),

@@ -33,7 +33,11 @@ def _prepare(write: Write[Pod]) -> Pod:
         )
         status = replace(status, conditions=(gated,))
     meta = write.new.metadata
-    return replace(write.new, spec=spec_on_create(write.new.spec, meta.labels, meta.annotations), status=status)
+    spec = spec_on_create(write.new.spec, meta.labels, meta.annotations)
+    if spec.containers + spec.init_containers != write.new.spec.containers + write.new.spec.init_containers:
+        # Once AppArmor annotations have become fields, there is no telling that they deserved a warning.
+        write.request.warn(*pod_warnings("", write.new.spec, meta.annotations))
+    return replace(write.new, spec=spec, status=status)
 
 
 def _warn(new: Pod, old: Pod | None) -> tuple[str, ...]:
@@ -107,6 +111,7 @@ KINDS: tuple[Kind[Any], ...] = (
             "status": Strategy(
                 prepare=_prepare_status,
                 validate=on_update("core.pod_status:update"),
+                warn=on_update("core.pod_status:warnings"),
                 ignored=("spec", "metadata.ownerReferences", "metadata.deletionTimestamp"),
             ),
             "resize": Strategy(

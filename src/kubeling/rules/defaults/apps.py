@@ -34,10 +34,12 @@ def _deployment_budget(strategy: apps.DeploymentStrategy) -> apps.DeploymentStra
 
 @adjusts(apps.DaemonSetUpdateStrategy)
 def _daemon_budget(strategy: apps.DaemonSetUpdateStrategy) -> apps.DaemonSetUpdateStrategy:
-    if strategy.type != "RollingUpdate":
+    if strategy.type != "RollingUpdate" and not strategy.rolling_update:
         return strategy
     budget = strategy.rolling_update or apps.RollingUpdateDaemonSet()
-    return updated(strategy, rolling_update=replace(budget, **_budget(budget, 1, 0)))
+    return updated(
+        strategy, rolling_update=replace(budget, **_budget(budget, int(strategy.type == "RollingUpdate"), 0))
+    )
 
 
 def _budget(

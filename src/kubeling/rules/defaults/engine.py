@@ -17,6 +17,7 @@ F = TypeVar("F", bound=_Step)
 _rows: dict[type[Struct], dict[str, object]] = defaultdict(dict)
 _gated: dict[type[Struct], tuple[str, ...]] = defaultdict(tuple)
 _amounts: dict[type[Struct], tuple[str, ...]] = defaultdict(tuple)
+_unwalked: dict[type[Struct], tuple[str, ...]] = defaultdict(tuple)
 _functions: dict[type[Struct], list[_Step]] = defaultdict(list)
 _cached: set[type[Struct]] = set()
 
@@ -46,6 +47,11 @@ def adjusts(*types: type[Struct]) -> Callable[[F], F]:
         return function
 
     return register
+
+
+def unwalked(cls: type[Struct], *fields: str) -> None:
+    """Fields that the walk passes by: a function sees to them, or they are busy and hold nothing to default."""
+    _unwalked[cls] += fields
 
 
 def cached(*types: type[Struct]) -> None:
@@ -92,7 +98,9 @@ def _compile(cls: type[Struct]) -> _Step | None:
     rows = [(name, fields[name].zero, value) for name, value in _rows[cls].items()]
     dropped = [(name, fields[name].zero) for name in _gated[cls]]
     amounts, functions = _amounts[cls], _functions[cls]
-    children = [(name, inner) for name, field in fields.items() if (inner := part_type(field))]
+    children = [
+        (name, inner) for name, field in fields.items() if (inner := part_type(field)) and name not in _unwalked[cls]
+    ]
 
     def walk(part: Struct) -> Struct:
         for name, zero, default in rows:

@@ -15,7 +15,6 @@ from kubeling.rules.validation.core.replication_controllers import COUNTS, count
 from kubeling.rules.validation.engine import (
     Errors,
     checks,
-    optional,
     required,
     rule,
     unwalked,
@@ -42,9 +41,9 @@ checks(apps.DaemonSetSpec, min_ready_seconds=v.non_negative, revision_history_li
 checks(
     apps.StatefulSetSpec,
     pod_management_policy=v.holds(("OrderedReady", "Parallel").__contains__, "must be 'OrderedReady' or 'Parallel'"),
-    service_name=[optional, v.dns_label],
 )
 checks(apps.StatefulSetPersistentVolumeClaimRetentionPolicy, when_deleted=_retention, when_scaled=_retention)
+unwalked(apps.StatefulSetSpec, "volume_claim_templates")
 checks(apps.StatefulSetOrdinals, start=v.non_negative)
 checks(apps.RollingUpdateStatefulSetStrategy, partition=v.non_negative)
 checks(apps.RollingUpdateDeployment, max_unavailable=_budget, max_surge=v.count_or_percent)
@@ -178,8 +177,13 @@ def _data_is_an_object(revision: apps.ControllerRevision) -> Errors:
         yield error.required("data", "data must be a valid JSON object")
 
 
-def stateful_set_update(new: apps.StatefulSet, old: apps.StatefulSet) -> Errors:
-    if replace(new.spec, **{name: getattr(old.spec, name) for name in _MUTABLE_IN_STATEFUL_SET}) != old.spec:
+def stateful_set(new: apps.StatefulSet, old: apps.StatefulSet | None) -> Errors:
+    """What cannot change is checked only once."""
+    if old is None:
+        yield from v.dns_label("spec.serviceName", new.spec.service_name) if new.spec.service_name else ()
+        for index, claim in enumerate(new.spec.volume_claim_templates):
+            yield from validate_part(claim.spec, f"spec.volumeClaimTemplates[{index}].spec")
+    elif replace(new.spec, **{name: getattr(old.spec, name) for name in _MUTABLE_IN_STATEFUL_SET}) != old.spec:
         *most, last = map(repr, _MUTABLE_IN_STATEFUL_SET.values())
         detail = f"updates to statefulset spec for fields other than {', '.join(most)} and {last} are forbidden"
         yield error.forbidden("spec", detail)

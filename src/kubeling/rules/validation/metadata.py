@@ -1,6 +1,7 @@
 """Validation of an object's metadata, on create and on update."""
 
 from functools import lru_cache
+from operator import attrgetter
 
 from kubeling.api import field_errors as error
 from kubeling.api.field_errors import FieldError
@@ -18,11 +19,13 @@ _IMMUTABLE = {
     "deletion_timestamp": "deletionTimestamp",
     "deletion_grace_period_seconds": "deletionGracePeriodSeconds",
 }
+_identity = attrgetter(*_IMMUTABLE)
 
 
 def validate_metadata(
-    new: ObjectMeta, old: ObjectMeta | None, namespaced: bool, name_check: NameCheck
+    new: ObjectMeta, old: ObjectMeta | None, namespaced: bool, name_check: NameCheck, any_finalizer: bool = False
 ) -> tuple[FieldError, ...]:
+    """`any_finalizer` admits finalizers without a domain, as upstream does outside its main API groups."""
     errors = _shared(
         new.generate_name,
         new.namespace,
@@ -33,6 +36,8 @@ def validate_metadata(
         namespaced,
         name_check if old is None else path_segment,
     )
+    if new.finalizers and not any_finalizer:
+        errors += _qualified_finalizers(new.finalizers)
     if new.generation < 0:
         errors += tuple(v.non_negative("metadata.generation", new.generation))
     if old is not None:
@@ -98,6 +103,15 @@ def _finalizers(path: str, finalizers: tuple[str, ...]) -> Errors:
         yield error.invalid(path, finalizers, "finalizer orphan and foregroundDeletion cannot be both set")
 
 
+@lru_cache(256)
+def _qualified_finalizers(finalizers: tuple[str, ...]) -> tuple[FieldError, ...]:
+    qualified = v.holds(
+        lambda name: "/" in name or name in ("kubernetes", "orphan", "foregroundDeletion"),
+        "name is neither a standard finalizer name nor is it fully qualified",
+    )
+    return tuple(v.each(qualified)("metadata.finalizers", finalizers))
+
+
 def _changes(new: ObjectMeta, old: ObjectMeta) -> Errors:
     if old.deletion_timestamp and (added := sorted(set(new.finalizers) - set(old.finalizers))):
         listed = ", ".join(map(error.quoted, added))
@@ -107,6 +121,6 @@ def _changes(new: ObjectMeta, old: ObjectMeta) -> Errors:
         yield error.forbidden("metadata.finalizers", detail)
     if new.generation < old.generation:
         yield error.invalid("metadata.generation", new.generation, "must not be decremented")
-    for name, wire in _IMMUTABLE.items():
+    for name, wire in _IMMUTABLE.items() if _identity(new) != _identity(old) else ():
         if getattr(new, name) != getattr(old, name):
             yield error.immutable(f"metadata.{wire}", getattr(new, name))

@@ -116,7 +116,11 @@ non_negative_quantity = holds(lambda text: quantity.amount(text) >= 0, "must be 
 positive_quantity = holds(lambda text: quantity.amount(text) > 0, "must be greater than zero")
 port_number = between(1, 65535)
 protocol = one_of("SCTP", "TCP", "UDP")
-ip_address = holds(parse_ip, "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)")
+is_plain_ipv4 = re.compile(r"\.".join(["(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"] * 4)).fullmatch
+"""The usual case, told ten times as fast as by parsing."""
+ip_address = holds(
+    lambda text: is_plain_ipv4(text) or parse_ip(text), "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)"
+)
 percent = spelled(
     names.syntax(
         "[0-9]+%", None, "a valid percent string must be a numeric string followed by an ending '%'", "1%", "93%"

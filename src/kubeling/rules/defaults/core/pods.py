@@ -8,7 +8,18 @@ from kubeling.api import core_v1 as core
 from kubeling.api import quantity
 from kubeling.api.core_v1 import Container, EphemeralContainer, Pod, PodSpec, PodStatus
 from kubeling.api.model import Map, replace
-from kubeling.rules.defaults.engine import adjusts, cached, defaults, gated, remembered, rounded, updated
+from kubeling.rules.defaults.engine import (
+    adjusts,
+    cached,
+    defaults,
+    gated,
+    remembered,
+    rounded,
+    unwalked,
+    updated,
+    with_defaults,
+)
+from kubeling.rules.pods import is_sidecar
 
 C = TypeVar("C", Container, EphemeralContainer)
 
@@ -27,7 +38,10 @@ def _pull_policy(container: Container) -> str:
     return "Always" if image and (image["tag"] or image["digest"] or "latest") == "latest" else "IfNotPresent"
 
 
-cached(PodSpec, Container, core.ContainerStatus)
+cached(PodSpec, Container, core.ResourceRequirements)
+unwalked(Pod, "spec")
+unwalked(PodStatus, "conditions", "host_ips", "pod_ips")
+unwalked(core.ContainerStatus, "state", "last_state", "user")
 defaults(
     PodSpec,
     dns_policy="ClusterFirst",
@@ -54,7 +68,7 @@ rounded(core.ResourceRequirements, "limits", "requests")
 rounded(core.ContainerStatus, "allocated_resources")
 gated(PodSpec, "hostname_override")
 gated(Container, "restart_policy_rules")
-gated(EphemeralContainer, "restart_policy_rules")
+gated(EphemeralContainer, "restart_policy", "restart_policy_rules")
 gated(core.EnvVarSource, "file_key_ref")
 gated(core.ContainerStatus, "allocated_resources_status")
 gated(PodStatus, "extended_resource_claim_status")
@@ -66,6 +80,29 @@ def _no_stop_signal(container: C) -> C:
         return container
     hooks = replace(container.lifecycle, stop_signal=None)
     return replace(container, lifecycle=hooks if hooks.post_start or hooks.pre_stop else None)
+
+
+@adjusts(PodSpec)
+def _no_image_volumes(spec: PodSpec) -> PodSpec:
+    """Their feature gate is off, so they go, and so do their mounts."""
+    if not (gone := [volume.name for volume in spec.volumes if volume.image]):
+        return spec
+
+    def unmounted(container: Container) -> Container:
+        return updated(
+            container, volume_mounts=tuple(each for each in container.volume_mounts if each.name not in gone)
+        )
+
+    return replace(_with_containers(spec, unmounted), volumes=tuple(each for each in spec.volumes if not each.image))
+
+
+@adjusts(PodSpec)
+def _restart_policy_only_for_sidecars(spec: PodSpec) -> PodSpec:
+    def unset(container: Container) -> Container:
+        return container if container.restart_policy is None else replace(container, restart_policy=None)
+
+    init_containers = tuple(each if is_sidecar(each) else unset(each) for each in spec.init_containers)
+    return updated(spec, containers=tuple(map(unset, spec.containers)), init_containers=init_containers)
 
 
 @adjusts(PodSpec)
@@ -84,13 +121,18 @@ def _mirror_pod_ip(status: PodStatus) -> PodStatus:
 
 @adjusts(Pod)
 def _beyond_the_template(pod: Pod) -> Pod:
-    return pod if (spec := _running_spec(pod.spec)) is pod.spec else replace(pod, spec=spec)
+    # Without its node, a bound pod equals its siblings.
+    node = pod.spec.node_name
+    unbound = replace(pod.spec, node_name="") if node else pod.spec
+    if (spec := _running_spec(unbound)) is unbound:
+        return pod
+    return replace(pod, spec=replace(spec, node_name=node) if node else spec)
 
 
 @remembered
 def _running_spec(spec: PodSpec) -> PodSpec:
-    """What a pod gets and a template does not."""
-    spec = _with_containers(spec, _requests_from_limits)
+    """What a pod gets and a template does not, on top of what both get."""
+    spec = _with_containers(with_defaults(spec), _requests_from_limits)
     if spec.host_network:
         spec = _with_containers(spec, _host_ports)
     if spec.resources:
@@ -150,7 +192,7 @@ def containers_total(spec: PodSpec, read: Callable[[core.ResourceRequirements], 
     stages = []
     for container in spec.init_containers:
         stages.append(plus(running, container))
-        if container.restart_policy == "Always":
+        if is_sidecar(container):
             running = stages[-1]
     for container in spec.containers:
         running = plus(running, container)

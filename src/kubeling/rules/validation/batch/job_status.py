@@ -47,11 +47,11 @@ def _coherent(job: Job) -> Errors:
     status, true = job.status, _true(job.status)
     for one, other, detail in _EXCLUSIVE if true else ():
         if one in true and other in true:
-            yield error.invalid("conditions", status.conditions, detail)
+            yield error.invalid("conditions", error.NO_VALUE, detail)
     for final, precursor in _PRECURSORS.items():
         if final in true and precursor not in true:
             detail = f"cannot set {final}=True condition without the {precursor}=true condition"
-            yield error.invalid("conditions", status.conditions, detail)
+            yield error.invalid("conditions", error.NO_VALUE, detail)
     if status.completion_time and "Complete" not in true:
         yield error.invalid(
             "completionTime",
@@ -95,7 +95,10 @@ def _indexes(job: Job) -> Errors:
     if job.spec.completions is None:
         return
     spans = []
-    for wire, text in (("completedIndexes", completed), ("failedIndexes", failed or "")):
+    for wire, text in (
+        ("completedIndexes", completed),
+        ("failedIndexes", failed if failed and job.spec.backoff_limit_per_index is not None else ""),
+    ):
         try:
             spans += parse_indexes(text, job.spec.completions)
         except ValueError as problem:
@@ -111,12 +114,17 @@ def _progresses(new: Job, old: Job) -> Errors:
     after, before = new.status, old.status
     now, earlier = _true(after), _true(before)
     for lost in sorted((earlier - now) & {*_PRECURSORS, *_PRECURSORS.values()}):
-        yield error.invalid("conditions", after.conditions, f"cannot disable the terminal {lost}=True condition")
+        yield error.invalid(
+            "conditions",
+            error.NO_VALUE,
+            f"cannot disable the {'terminal ' * (lost != 'SuccessCriteriaMet')}{lost}=True condition",
+        )
     if after.failed < before.failed:
         yield error.invalid("failed", after.failed, "cannot decrease the failed counter")
-    if after.succeeded < before.succeeded and new.spec.completion_mode != "Indexed":
+    elastic = new.spec.completion_mode == "Indexed" and new.spec.completions == new.spec.parallelism
+    if after.succeeded < before.succeeded and not elastic:
         yield error.invalid("succeeded", after.succeeded, "cannot decrease the succeeded counter")
-    if before.completion_time and after.completion_time != before.completion_time:
+    if before.completion_time and after.completion_time not in (None, before.completion_time):
         yield error.immutable("completionTime", after.completion_time)
     if before.start_time and after.start_time != before.start_time and not new.spec.suspend:
         yield error.required("startTime", "startTime cannot be removed for unsuspended job")

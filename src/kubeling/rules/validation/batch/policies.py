@@ -41,9 +41,9 @@ def _zero_is_no_failure(codes: batch.PodFailurePolicyOnExitCodesRequirement) -> 
 @rule(batch.PodFailurePolicyRule)
 def _one_trigger(each: batch.PodFailurePolicyRule) -> Errors:
     if each.on_exit_codes and each.on_pod_conditions:
-        yield error.invalid("", "", "specifying both OnExitCodes and OnPodConditions is not supported")
+        yield error.invalid("", error.NO_VALUE, "specifying both OnExitCodes and OnPodConditions is not supported")
     elif not each.on_exit_codes and not each.on_pod_conditions:
-        yield error.invalid("", "", "specifying one of OnExitCodes and OnPodConditions is required")
+        yield error.invalid("", error.NO_VALUE, "specifying one of OnExitCodes and OnPodConditions is required")
 
 
 @rule(batch.JobSpec)

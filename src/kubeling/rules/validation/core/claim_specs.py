@@ -64,6 +64,6 @@ def _sources_agree(spec: core.PersistentVolumeClaimSpec) -> Errors:
     if not (source and reference):
         return
     if reference.namespace:
-        yield error.invalid("", "dataSource", "may not be specified when dataSourceRef.namespace is specified")
+        yield error.invalid("", {}, "may not be specified when dataSourceRef.namespace is specified")
     elif (source.api_group, source.kind, source.name) != (reference.api_group, reference.kind, reference.name):
-        yield error.invalid("", "dataSource", "must match dataSourceRef")
+        yield error.invalid("", {}, "must match dataSourceRef")

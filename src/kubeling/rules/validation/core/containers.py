@@ -4,7 +4,7 @@ from kubeling.api import core_v1 as core
 from kubeling.api import field_errors as error
 from kubeling.api.core_v1 import Container, EphemeralContainer, PodSpec
 from kubeling.api.schema import fields_of
-from kubeling.rules.pods import AnyContainer, containers_of
+from kubeling.rules.pods import AnyContainer, containers_of, is_sidecar
 from kubeling.rules.validation import values as v
 from kubeling.rules.validation.core import resources
 from kubeling.rules.validation.core.environment import one_source_each
@@ -26,12 +26,13 @@ _NOT_EPHEMERAL = (
     "ports",
     "resources",
     "resizePolicy",
-    "restartPolicy",
     "livenessProbe",
     "readinessProbe",
     "startupProbe",
     "lifecycle",
 )
+
+unpadded = v.holds(lambda image: image == image.strip(), "must not have leading or trailing whitespace")
 
 
 def _port_names(path: str, ports: tuple[core.ContainerPort, ...]) -> Errors:
@@ -140,6 +141,7 @@ def _only_for_debugging(container: EphemeralContainer) -> Errors:
     for field in map(fields_of(EphemeralContainer).__getitem__, _NOT_EPHEMERAL):
         if getattr(container, field.name) != field.zero:
             yield error.forbidden(field.wire, detail)
+    yield from unpadded("image", container.image)
     for index, mount in enumerate(container.volume_mounts):
         for wire, value in (("subPath", mount.sub_path), ("subPathExpr", mount.sub_path_expr)):
             yield from [error.forbidden(f"volumeMounts[{index}].{wire}", detail)] * bool(value)
@@ -181,8 +183,6 @@ def _roles(spec: PodSpec) -> Errors:
     grace = spec.termination_grace_period_seconds
     for index, container in enumerate(spec.containers):
         yield from under(f"containers[{index}]", hooks_and_probes(container, grace))
-        if container.restart_policy is not None:
-            yield error.forbidden(f"containers[{index}].restartPolicy", "may not be set for non-init containers")
     for index, container in enumerate(spec.init_containers):
         yield from under(f"initContainers[{index}]", _init_container(container, grace))
     targets = [container.name for container in spec.containers + spec.init_containers]
@@ -192,11 +192,9 @@ def _roles(spec: PodSpec) -> Errors:
 
 
 def _init_container(container: Container, grace: int | None) -> Errors:
-    if container.restart_policy == "Always":
+    if is_sidecar(container):
         yield from hooks_and_probes(container, grace)
         return
-    if container.restart_policy is not None:
-        yield error.not_supported("restartPolicy", container.restart_policy, ["Always"])
     for wire in ["lifecycle"] * bool(container.lifecycle) + [wire for wire, _ in probes_of(container)]:
         yield error.forbidden(wire, "may not be set for init containers without restartPolicy=Always")
 

@@ -88,7 +88,8 @@ def _selected_twice(keys: tuple[str, ...], selector: LabelSelector | None) -> Er
     mentions = [*selector.match_labels, *(term.key for term in selector.match_expressions)]
     for _, key in v.repeats(mentions):
         if key in keys:
-            yield error.invalid(f"[{keys.index(key)}]", key, "exists in both matchLabelKeys and labelSelector")
+            last = len(keys) - 1 - keys[::-1].index(key)
+            yield error.invalid(f"[{last}]", key, "exists in both matchLabelKeys and labelSelector")
 
 
 @rule(core.PodAffinityTerm)

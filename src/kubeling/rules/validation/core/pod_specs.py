@@ -11,6 +11,7 @@ from kubeling.api.model import Map, replace
 from kubeling.rules.pods import containers_of
 from kubeling.rules.validation import values as v
 from kubeling.rules.validation.core import pod_annotations, resources
+from kubeling.rules.validation.core.containers import unpadded
 from kubeling.rules.validation.engine import (
     Errors,
     cached,
@@ -162,8 +163,8 @@ def _replica(spec: PodSpec, annotations: Map[str]) -> tuple[tuple[FieldError, ..
 def _runnable(spec: PodSpec) -> Errors:
     """What a template may leave for admission to put right."""
     for path, container in containers_of(spec):
-        if container.image != container.image.strip():
-            yield error.invalid(f"{path}.image", container.image, "must not have leading or trailing whitespace")
+        if isinstance(container, core.Container):
+            yield from unpadded(f"{path}.image", container.image)
     for index, volume in enumerate(() if spec.service_account_name else spec.volumes):
         for number, source in enumerate(volume.projected.sources if volume.projected else ()):
             if source.service_account_token:

@@ -1,5 +1,6 @@
 """Validation of a write to a pod's status."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 
 from kubeling.api import core_v1 as core
@@ -7,6 +8,7 @@ from kubeling.api import field_errors as error
 from kubeling.api.core_v1 import ContainerStatus, Pod, PodStatus
 from kubeling.rules.pods import is_sidecar
 from kubeling.rules.validation import values as v
+from kubeling.rules.validation.addresses import ip_warnings
 from kubeling.rules.validation.core import pod_annotations
 from kubeling.rules.validation.core.pod_updates import annotation_changes
 from kubeling.rules.validation.engine import Errors, checks, validate_part
@@ -40,6 +42,20 @@ def update(new: Pod, old: Pod) -> Errors:
     yield from _containers(new, before)
 
 
+def warnings(new: Pod, old: Pod) -> Iterator[str]:
+    after, before = new.status, old.status
+    if after.pod_ips != before.pod_ips:
+        yield from _odd_spellings("status.podIPs", after.pod_ips)
+    if after.host_ips != before.host_ips:
+        yield from _odd_spellings("status.hostIPs", after.host_ips)
+
+
+def _odd_spellings(path: str, addresses: tuple[core.PodIP | core.HostIP, ...]) -> Iterator[str]:
+    for index, each in enumerate(addresses):
+        if not v.is_plain_ipv4(each.ip):
+            yield from ip_warnings(f"{path}[{index}].ip", each.ip)
+
+
 @lru_cache(256)
 def _conditions(conditions: tuple[core.PodCondition, ...]) -> Errors:
     return [
@@ -54,10 +70,10 @@ def _conditions(conditions: tuple[core.PodCondition, ...]) -> Errors:
 
 def _addresses(path: str, addresses: tuple[core.PodIP | core.HostIP, ...]) -> Errors:
     errors = [found for index, each in enumerate(addresses) for found in v.ip_address(f"{path}[{index}]", each.ip)]
-    if len(addresses) > 1 and not errors:
+    if len(addresses) > 1:
         families = {address.version for each in addresses if (address := v.parse_ip(each.ip))}
         if len(families) < len(addresses):
-            return [error.invalid(path, addresses, "may specify no more than one IP for each IP family")]
+            return [*errors, error.invalid(path, addresses, "may specify no more than one IP for each IP family")]
     return errors
 
 

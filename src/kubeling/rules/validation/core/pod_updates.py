@@ -8,9 +8,10 @@ from kubeling.api import core_v1 as core
 from kubeling.api import field_errors as error
 from kubeling.api.codec import encode
 from kubeling.api.core_v1 import Container, Pod, PodSpec
-from kubeling.api.model import Struct, replace
+from kubeling.api.model import Map, Struct, replace
 from kubeling.rules.pods import is_sidecar, qos_class
 from kubeling.rules.profiles import APP_ARMOR
+from kubeling.rules.validation import values as v
 from kubeling.rules.validation.core import pod_annotations
 from kubeling.rules.validation.core.pod_annotations import MIRROR
 from kubeling.rules.validation.engine import Errors, under, validate
@@ -31,9 +32,7 @@ def write(new: Pod, old: Pod | None) -> Errors:
 
 def _on_create(pod: Pod) -> Errors:
     if pod.spec.ephemeral_containers:
-        yield error.forbidden(
-            "spec.ephemeralContainers", "cannot be set on create; use the ephemeralcontainers updates instead"
-        )
+        yield error.forbidden("spec.ephemeralContainers", "cannot be set on create")
     if pod.spec.node_name and pod.spec.scheduling_gates:
         yield error.forbidden("spec.nodeName", "cannot be set until all schedulingGates have been cleared")
     if pod.metadata.annotations:
@@ -58,6 +57,11 @@ def _with_images(containers: tuple[Container, ...], sources: tuple[Container, ..
     return tuple(replace(each, image=source.image) for each, source in zip(containers, sources, strict=True))
 
 
+def _deadline(seconds: int, earlier: int | None) -> Errors:
+    shorter = v.holds(lambda _: earlier is None or seconds <= earlier, "must be less than or equal to previous value")
+    return v.first(v.between(0, 2**31 - 1), shorter)("spec.activeDeadlineSeconds", seconds)
+
+
 def _spec_changes(new: PodSpec, old: PodSpec) -> Errors:
     for wire, after, before in (
         ("containers", new.containers, old.containers),
@@ -69,13 +73,8 @@ def _spec_changes(new: PodSpec, old: PodSpec) -> Errors:
     deadline, earlier = new.active_deadline_seconds, old.active_deadline_seconds
     if earlier is not None and deadline is None:
         yield error.invalid("spec.activeDeadlineSeconds", None, "must not update from a positive integer to nil value")
-    elif deadline is not None and not 0 <= deadline <= (earlier or deadline):
-        detail = (
-            "must be between 0 and 2147483647, inclusive"
-            if deadline < 0
-            else "must be less than or equal to previous value"
-        )
-        yield error.invalid("spec.activeDeadlineSeconds", deadline, detail)
+    elif deadline is not None and (wrong := _deadline(deadline, earlier)):
+        yield from wrong
         return
     kept = {replace(each, toleration_seconds=None) for each in new.tolerations}
     if any(replace(each, toleration_seconds=None) not in kept for each in old.tolerations):
@@ -121,7 +120,7 @@ def _only_narrowed(new: PodSpec, old: PodSpec) -> Errors:
     """While a pod is gated, its choice of nodes may shrink."""
     if not old.node_selector.items() <= new.node_selector.items():
         detail = "only additions to spec.nodeSelector are allowed (no mutations or deletions)"
-        yield error.invalid("spec.nodeSelector", new.node_selector, detail)
+        yield error.invalid("spec.nodeSelector", new.node_selector or None, detail)
     after, before = _required_terms(new), _required_terms(old)
     if before and len(after) != len(before):
         yield error.invalid(
@@ -196,12 +195,13 @@ def _resized(path: str, init: bool, new: Container, old: Container) -> Errors:
     for side, now, was in (("requests", after.requests, before.requests), ("limits", after.limits, before.limits)):
         if not was.keys() <= now.keys():
             yield error.forbidden(f"{path}.resources.{side}", f"resource {side} cannot be removed")
-    if _fixed(after) != _fixed(before):
-        yield error.forbidden(
-            "spec", f"only cpu and memory resources{' for sidecar init containers' * init} are mutable"
-        )
+    rest = core.ResourceRequirements(
+        limits=_as_before(after.limits, before.limits), requests=_as_before(after.requests, before.requests)
+    )
+    if rest != before or new.resize_policy != old.resize_policy:
+        yield error.forbidden("spec", f"only cpu and memory resources{' for sidecar containers' * init} are mutable")
 
 
-def _fixed(resources: core.ResourceRequirements) -> core.ResourceRequirements:
-    limits, requests = (side.without("cpu", "memory") for side in (resources.limits, resources.requests))
-    return replace(resources, limits=limits, requests=requests)
+def _as_before(now: Map[str], was: Map[str]) -> Map[str]:
+    """With the old CPU and memory. Upstream overlooks whatever is added to a list that was empty."""
+    return was and now.without("cpu", "memory") | {name: was[name] for name in ("cpu", "memory") if name in was}

@@ -140,6 +140,7 @@ def _pod_level(spec: PodSpec) -> Errors:
         return
     if own.claims:
         yield error.forbidden("resources.claims", "claims may not be set for Resources at pod-level")
+        yield from claims("resources.claims", own.claims, frozenset(claim.name for claim in spec.resource_claims))
     yield from under("resources", _requirements(own, _pod_resource_name))
     for name, total in containers_total(spec, lambda resources: resources.requests).items():
         if name in own.requests and amount(total) > amount(own.requests[name]):

@@ -11,7 +11,7 @@ from kubeling.rules.validation import values as v
 from kubeling.rules.validation.engine import Errors, cached, checks, required, rule
 
 _SYSCTL_SEGMENT = "[a-z0-9]([-_a-z0-9]*[a-z0-9])?"
-_SYSCTL = rf"({_SYSCTL_SEGMENT}[\./])*{_SYSCTL_SEGMENT}"
+_SYSCTL = rf"^({_SYSCTL_SEGMENT}[\./])*{_SYSCTL_SEGMENT}$"
 _IPC_SYSCTLS = re.compile(r"kernel\.(sem|shm(all|max|mni|_rmid_forced)?|msg(max|mnb|mni)?)$|fs\.mqueue\.")
 _NET_BIOS = r'^[^\\/:\*\?"<>|\.][^\\/:\*\?"<>|]{0,14}$'
 _DNS_PART = "[a-zA-Z0-9](?:[a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?"
@@ -124,7 +124,9 @@ def _no_escalation(context: core.SecurityContext) -> Errors:
 @rule(PodSpec)
 def _namespaces(spec: PodSpec) -> Errors:
     if spec.share_process_namespace and spec.host_pid:
-        yield error.invalid("shareProcessNamespace", True, "ShareProcessNamespace and HostPID cannot both be enabled")
+        yield error.invalid(
+            "securityContext.shareProcessNamespace", True, "ShareProcessNamespace and HostPID cannot both be enabled"
+        )
     for index, sysctl in enumerate(spec.security_context.sysctls if spec.security_context else ()):
         path, name = f"securityContext.sysctls[{index}].name", sysctl.name.replace("/", ".")
         if spec.host_network and name.startswith("net."):

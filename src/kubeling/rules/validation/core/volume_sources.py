@@ -85,8 +85,8 @@ checks(
 )
 checks(
     core.CSIVolumeSource,
-    driver=[required, csi_driver_name],
-    node_publish_secret_ref=[_names_a_secret, lambda path, secret: v.dns_subdomain(f"{path}.name", secret.name)],
+    driver=v.every(v.filled, csi_driver_name),
+    node_publish_secret_ref=[_names_a_secret, lambda _, secret: v.dns_subdomain("name", secret.name)],
 )
 
 

@@ -7,7 +7,7 @@ from kubeling.rules.validation import values as v
 from kubeling.rules.validation.core.environment import field_selector, resource_selector
 from kubeling.rules.validation.engine import Errors, cached, checks, required, rule, unwalked, validate_part
 
-# In the order in which upstream looks for the source. `image` is absent: its feature gate is off.
+# In the order in which upstream looks for the source. Image volumes have been dropped by now.
 _SOURCES = """emptyDir hostPath gitRepo gcePersistentDisk awsElasticBlockStore secret nfs iscsi glusterfs flocker
 persistentVolumeClaim rbd cinder cephfs quobyte downwardAPI fc flexVolume configMap azureFile vsphereVolume
 photonPersistentDisk portworxVolume azureDisk storageos projected scaleIO csi ephemeral""".split()  # noqa: SIM905

@@ -11,6 +11,7 @@ from kubeling.base.clock import DEFAULT_START
 from kubeling.cluster.errors import InputError
 from kubeling.controllers import CONTROLLERS
 from kubeling.runtime.part import Part
+from kubeling.scheduler import Scheduler
 
 DEFAULT_NODES = 3
 
@@ -25,6 +26,7 @@ class Settings:
     strict: bool = True
     """Whether a pod waits for a missing ConfigMap or Secret however long it takes."""
     scripts: Scripts = field(default_factory=Scripts)
+    scheduler: Scheduler = field(default_factory=Scheduler)
 
     def __post_init__(self) -> None:
         if self.nodes < 0:
@@ -49,6 +51,7 @@ class Settings:
 
     def _all_parts(self) -> Iterable[tuple[str, str, Part]]:
         yield from (("controllers", "kube-controller-manager", part) for part in CONTROLLERS)
+        yield "scheduler", "kube-scheduler", self.scheduler
         yield "agent", "kubelet", Agent(strict=self.strict, scripts=self.scripts)
 
 

@@ -38,7 +38,7 @@ def pod_requests(pod: Pod, unstated: Amounts = EMPTY) -> Amounts:
 def spec_limits(spec: PodSpec) -> Amounts:
     """Overhead is added only to the resources that have a limit."""
     total = _aggregate(spec.containers, spec.init_containers, lambda container: amounts(container.resources.limits))
-    total |= _pod_level(spec.resources.limits if spec.resources else EMPTY)
+    total = total | _pod_level(spec.resources.limits if spec.resources else EMPTY)
     return _sum(total, {name: value for name, value in amounts(spec.overhead).items() if total.get(name)})
 
 

@@ -1,0 +1,68 @@
+"""One attempt to place one pod, and the what-ifs that filters are asked about during it."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from kubeling.api.core_v1 import Pod
+from kubeling.scheduler.nodes import Nodes, Numbers
+from kubeling.scheduler.pod_info import PodInfo
+
+V = TypeVar("V")
+
+
+class Supposition:
+    """Pods supposed to be on a node (sign 1) or gone from it (-1). Each counts only when its own node is judged.
+
+    That is how nominees hold their room, and how preemption tries out victims on many nodes at once.
+    """
+
+    def __init__(self, pods: list[PodInfo], sign: int) -> None:
+        self.pods = pods
+        self.rows = np.array([info.row for info in pods], np.intp)
+        self.signs = np.full(len(pods), sign, float)
+        self._measured: dict[Hashable, Numbers] = {}
+
+    def change(self, measure: Callable[..., float], arguments: tuple[Hashable, ...], size: int) -> Numbers:
+        if (values := self._measured.get((measure, arguments))) is None:
+            values = np.array([measure(info, *arguments) for info in self.pods], float)
+            self._measured[measure, arguments] = values
+        return np.bincount(self.rows, values * self.signs, size).astype(float, copy=False)
+
+
+class Attempt:
+    __slots__ = ("_nodes", "info", "pod", "state", "supposed")
+
+    def __init__(self, pod: Pod, nodes: Nodes) -> None:
+        self.pod = pod
+        self.info = PodInfo(pod)
+        self.state: dict[Hashable, Any] = {}
+        """For plugins to pass things from one extension point to a later one."""
+        self.supposed: tuple[Supposition, ...] = ()
+        self._nodes = nodes
+
+    def once(self, compute: Callable[[Pod], V]) -> V:
+        """`compute(pod)`, remembered for the rest of this attempt."""
+        if compute not in self.state:
+            self.state[compute] = compute(self.pod)
+        known: V = self.state[compute]
+        return known
+
+    def adjusted(self, counts: Numbers, measure: Callable[..., float], *arguments: Hashable) -> Numbers:
+        """For filters that count pods: each node's count, with `measure(info, *arguments)` of the supposed ones."""
+        for supposition in self.supposed:
+            counts = counts + supposition.change(measure, arguments, self._nodes.size)
+        return counts
+
+    def pods_on(self, row: int) -> list[PodInfo]:
+        """For filters that look at one node's pods: those that it is supposed to hold."""
+        pods = dict(self._nodes.pods[row])
+        for supposition in self.supposed:
+            for index in (supposition.rows == row).nonzero()[0].tolist():
+                info = supposition.pods[index]
+                if supposition.signs[index] > 0:
+                    pods[info.uid] = info
+                elif supposition.signs[index] < 0:
+                    del pods[info.uid]
+        return list(pods.values())

@@ -1,0 +1,178 @@
+"""The scheduler's loop: it feeds the cache and the queue from informers, and acts on each decision."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Hashable
+from typing import Any
+
+from kubeling.api.core_v1 import Node, Pod
+from kubeling.api.errors import ApiError
+from kubeling.base.environment import log
+from kubeling.rules.pods import is_active
+from kubeling.runtime.part import Runtime
+from kubeling.scheduler import cycle
+from kubeling.scheduler.attempt import Attempt
+from kubeling.scheduler.binding import Binder, Placement
+from kubeling.scheduler.cache import Cache
+from kubeling.scheduler.evictions import evict
+from kubeling.scheduler.framework import Handle, Remedy, Unschedulable
+from kubeling.scheduler.pod_info import PodInfo
+from kubeling.scheduler.profiles import Plan, PluginError, Profile, Setup
+from kubeling.scheduler.queue import Entry, Queue
+from kubeling.scheduler.reports import Reports
+from kubeling.scheduler.starter import Starter
+from kubeling.scheduler.verdicts import summary
+
+_PODS_PER_TURN = 100
+_PATIENT_RETRIES = 8
+
+
+class Engine:
+    def __init__(self, runtime: Runtime, setup: Setup) -> None:
+        self._runtime, self._env = runtime, runtime.env
+        self._cache = Cache(lambda old, new, flags: self._on_event(Pod, old, new, flags))
+        self._handle = Handle(runtime, self._cache, lambda plugin: self._queue.retry(plugin))
+        self._profiles = {name: Profile(layout, self._handle) for name, layout in setup.layouts.items()}
+        self._queue: Queue = Queue(self._env, setup.backoff, next(iter(self._profiles.values())).sorter, self._on_ready)
+        self._binder = Binder(self._handle, self._queue, self._not_bound)
+        self._reports = Reports(runtime, self._cache)
+        self._starter = Starter(runtime, self._on_event)
+        self._chance = self._env.streams["scheduler"]
+        self._running = False
+        self._refused: dict[Hashable, cycle.Diagnosis] = {}
+        """Since anything last happened. A pod of which the plugins read the same is refused for the same reason."""
+
+    async def start(self) -> None:
+        await self._runtime.synced(Node, Pod)
+        self._runtime.subscribe(Node, self._on_node)
+        self._runtime.subscribe(Pod, self._on_pod)
+
+    def _on_node(self, old: Node | None, new: Node | None, flags: int) -> None:
+        self._cache.on_node(old, new, flags)
+        self._on_event(Node, old, new, flags)
+
+    def _on_pod(self, old: Pod | None, new: Pod | None, flags: int) -> None:
+        if new and not new.spec.node_name and new.spec.scheduler_name in self._profiles and is_active(new):
+            self._queue.put(new)
+        elif old and not old.spec.node_name:
+            self._queue.remove(old.metadata.uid)
+            if waiting := self._handle.waiting.get(old.metadata.uid):
+                waiting.reject("removed")
+        self._cache.on_pod(old, new, flags)
+
+    def _on_event(self, kind: object, old: Any, new: Any, flags: int) -> None:
+        self._refused.clear()
+        self._queue.on_event(kind, old, new, flags)
+
+    def _on_ready(self) -> None:
+        if not self._running:
+            self._running = True
+            self._env.spawn(self._run(), "scheduler")
+
+    async def _run(self) -> None:
+        try:
+            count = 0
+            while entry := self._queue.pop():
+                await self._try(entry)
+                if (count := count + 1) % _PODS_PER_TURN == 0:
+                    await asyncio.sleep(0)
+        finally:
+            self._running = False
+            self._refused.clear()
+
+    async def _try(self, entry: Entry) -> None:
+        try:
+            profile = self._profiles[entry.pod.spec.scheduler_name]
+            while not self._starter.is_ready(plan := profile.plan(entry.pod)):
+                await self._starter.prepare(plan)
+            if entry.state == "trying" and self._admit(entry, plan):
+                self._schedule(entry, plan)
+        except Exception as error:
+            self._failed(entry, error)
+
+    def _admit(self, entry: Entry, plan: Plan) -> bool:
+        for plugin in plan.pre_enqueue:
+            try:
+                plugin.pre_enqueue(entry.pod)
+            except Unschedulable:
+                self._queue.gate(entry, plugin)
+                return False
+            except Exception as error:
+                raise PluginError("PreEnqueue", plugin, error) from error
+        return True
+
+    def _schedule(self, entry: Entry, plan: Plan) -> None:
+        cache, pod = self._cache, entry.pod
+        if self._refused and (diagnosis := self._refused.get(self._likeness(plan, pod))):
+            self._turn_away(entry, diagnosis)
+            return
+        attempt = Attempt(pod, cache.nodes)
+        verdicts = cycle.judge(cache, plan, attempt)
+        if len(rows := cycle.best(cache, plan, attempt, verdicts.fitting)):
+            node = cache.nodes.names[rows[int(self._chance.random() * len(rows))]]
+            self._binder.begin(Placement(entry, plan, attempt, node))
+            return
+        diagnosis = cycle.diagnose(cache, plan, attempt, verdicts)
+        if not any(remedy.node or remedy.action for remedy in diagnosis.remedies):
+            self._refused[self._likeness(plan, pod)] = diagnosis
+        self._turn_away(entry, diagnosis)
+
+    def _likeness(self, plan: Plan, pod: Pod) -> Hashable:
+        judges = (*plan.pre_filter, *plan.filter, *(plugin for plugin in plan.post_filter if plugin in plan.plugins))
+        nominee = pod.metadata.uid in self._cache.nominees and pod.metadata.uid
+        return judges, nominee, pod.spec.priority, *[plugin.reads(pod) for plugin in judges]
+
+    def _turn_away(self, entry: Entry, diagnosis: cycle.Diagnosis) -> None:
+        pod, first = entry.pod, not entry.attempts
+        for remedy in diagnosis.remedies:
+            if remedy.node or (remedy.node == "" and pod.metadata.uid in self._cache.nominees):
+                self._nominate(PodInfo(pod), remedy.node)
+        self._reports.failed(pod, "Unschedulable", diagnosis.message, first=first)
+        if remedies := [remedy for remedy in diagnosis.remedies if remedy.victims or remedy.action]:
+            self._queue.listen(entry, diagnosis.plugins)
+            self._env.spawn(self._remedy(entry, diagnosis, remedies), "scheduler")
+        else:
+            self._queue.park(entry, diagnosis.plugins)
+
+    def _nominate(self, info: PodInfo, node: str) -> None:
+        self._cache.nominate(info, node)
+        for rival, its_node in list(self._cache.nominees.values()):
+            if its_node == node and rival.priority < info.priority:
+                self._cache.nominate(rival, "")
+                self._reports.nomination_changed(rival.pod)
+                if entry := self._queue.entries.get(rival.uid):
+                    self._queue.wake(entry)
+
+    async def _remedy(self, entry: Entry, diagnosis: cycle.Diagnosis, remedies: list[Remedy]) -> None:
+        try:
+            for remedy in remedies:
+                for victim in remedy.victims:
+                    await evict(self._handle, entry.pod, victim.pod)
+                if remedy.action:
+                    await remedy.action()
+        except Exception as error:
+            self._failed(entry, error)
+            return
+        if entry.state == "trying":
+            self._queue.park(entry, diagnosis.plugins)
+
+    def _not_bound(self, placement: Placement, error: Exception) -> None:
+        entry = placement.entry
+        if not isinstance(error, Unschedulable):
+            self._failed(entry, error)
+        elif entry.state == "trying":
+            message = summary(1, Counter([str(error)]))
+            self._reports.failed(entry.pod, "Unschedulable", message, first=False)
+            self._queue.park(entry, placement.plugins, cool=True)
+
+    def _failed(self, entry: Entry, error: Exception) -> None:
+        if entry.state != "trying":
+            return
+        cause = error.cause if isinstance(error, PluginError) else error
+        expected = isinstance(cause, ApiError)
+        level, trace = (logging.INFO, None) if expected or entry.attempts else (logging.ERROR, cause)
+        log.log(level, "scheduler: pod %s: %s", entry.pod.metadata.name, error, exc_info=trace)
+        self._reports.failed(entry.pod, "SchedulerError", str(error), first=False)
+        # A fault of the API server may pass by itself. Anything else is worth a retry only once something has changed.
+        self._queue.retry_later(entry, (expected and entry.attempts < _PATIENT_RETRIES) or self._env.if_progress())

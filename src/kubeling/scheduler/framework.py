@@ -1,0 +1,233 @@
+"""What a plugin is: the extension points, and the values that pass through them."""
+
+from collections.abc import Awaitable, Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from kubeling.api.core_v1 import Node, Pod
+from kubeling.api.model import Struct
+from kubeling.client.protocol import Kind
+from kubeling.runtime.changes import Changed
+from kubeling.runtime.part import Runtime
+from kubeling.scheduler.attempt import Attempt
+from kubeling.scheduler.cache import Cache
+from kubeling.scheduler.nodes import Mask, Nodes, Numbers, Rows
+from kubeling.scheduler.pod_info import PodInfo
+
+if TYPE_CHECKING:
+    from kubeling.scheduler.permits import WaitingPod
+    from kubeling.scheduler.verdicts import Verdicts
+
+__all__ = [
+    "MAX_SCORE",
+    "Attempt",
+    "Changed",
+    "Handle",
+    "Plugin",
+    "Refusal",
+    "Remedy",
+    "Unschedulable",
+    "Wake",
+    "node_filter",
+    "node_score",
+    "normalized",
+]
+
+MAX_SCORE = 100
+
+
+class Unschedulable(Exception):
+    """Raised by a plugin to turn the pod away, with the words that its owner will see."""
+
+
+class Refusal(NamedTuple):
+    nodes: Mask
+    reason: str
+    final: Mask | bool = False
+    """Where no preemption could help."""
+
+
+class Wake(NamedTuple):
+    """Events after which a pod that this plugin turned away may fit. For Pod, those of pods that are on a node."""
+
+    kind: Kind[Any] | None
+    """None is the wildcard: any resource that the scheduler watches."""
+    when: int = Changed.ANYTHING
+    hint: Callable[[Pod, Any, Any], object] | None = None
+    """Given the waiting pod, the old object and the new one (None if added or deleted): might this event help?"""
+
+
+class Remedy(NamedTuple):
+    """What a plugin proposes for a pod that fits nowhere."""
+
+    message: str = ""
+    node: str | None = None
+    """The node to nominate. An empty name withdraws the nomination, and None leaves it."""
+    victims: tuple[PodInfo, ...] = ()
+    action: Callable[[], Awaitable[object]] | None = None
+    last: bool = False
+    """Whether later plugins go unasked."""
+    obstacles: tuple["Plugin", ...] = ()
+    """Filters that stood in the way of a better remedy. Their events wake the pod too."""
+    ties: tuple["Remedy", ...] = ()
+    """All that were as good as this one."""
+
+
+@dataclass(frozen=True)
+class Handle:
+    """A plugin's view of the scheduler."""
+
+    runtime: Runtime
+    cache: Cache
+    retry: Callable[["Plugin"], None]
+    """Tries again the pods that a plugin turned away, for a change that no event tells of."""
+    waiting: dict[str, "WaitingPod"] = field(default_factory=dict)
+    """By UID, the pods that are held at Permit."""
+
+
+class Plugin:
+    """Override the extension points that you need. They are listed in the order in which a pod meets them."""
+
+    name: ClassVar[str] = ""
+    """As configurations spell it. By default, the class's name."""
+    weight: ClassVar[int] = 1
+    needs: ClassVar[tuple[Kind[Any], ...]] = ()
+    """Resources that it reads from informers, beyond those of its `wakes`."""
+
+    class Args(Struct):
+        """Its `pluginConfig`. Declare your own, and raise ValueError from `__post_init__` to refuse one."""
+
+    def __init_subclass__(cls) -> None:
+        cls.name = vars(cls).get("name") or cls.__name__
+
+    def __init__(self, handle: Handle, args: Any) -> None:
+        self.handle, self.args = handle, args
+        self.cache, self.nodes, self.informers = handle.cache, handle.cache.nodes, handle.runtime.informers
+
+    def start(self) -> None:
+        """Called before the first pod that concerns it, once its informers have synced."""
+
+    def concerns(self, pod: Pod) -> bool:
+        """If not, it is skipped. Asked once for all pods with the same spec, labels and annotations."""
+        return True
+
+    def reads(self, pod: Pod) -> Hashable:
+        """What its verdict depends on. A waiting pod is retried when that changes, and equal ones share hints."""
+        meta, status = pod.metadata, pod.status
+        return meta.uid, meta.labels, meta.annotations, pod.spec, status.resource_claim_statuses
+
+    def wakes(self) -> Iterable[Wake]:
+        return [Wake(None)]
+
+    def pre_enqueue(self, pod: Pod) -> None:
+        """Raise Unschedulable to keep the pod gated, with no condition or event."""
+
+    def queue_sort(self, pod: Pod) -> Any:
+        """A sort key. The least goes first, and equal ones in order of arrival."""
+
+    def pre_filter(self, attempt: Attempt) -> Iterable[str] | None:
+        """May name the only nodes worth judging, or raise Unschedulable to refuse them all."""
+        return None
+
+    def filter(self, attempt: Attempt) -> Iterable[Refusal]:
+        return ()
+
+    def post_filter(self, attempt: Attempt, verdicts: "Verdicts") -> Remedy | None:
+        """Called when no node fits, whether or not the pod concerns it. It must change nothing itself."""
+        return None
+
+    def pre_score(self, attempt: Attempt, rows: Rows) -> None:
+        """`rows` are those of the nodes that fit."""
+
+    def score(self, attempt: Attempt, rows: Rows) -> Numbers | None:
+        """From 0 to MAX_SCORE for each of the rows, or None if it has no preference."""
+        return None
+
+    def reserve(self, attempt: Attempt, node: str) -> None:
+        """The pod now counts as on the node."""
+
+    def unreserve(self, attempt: Attempt, node: str) -> None:
+        """The pod will not be bound after all. This may be called even though `reserve` was not."""
+
+    def permit(self, attempt: Attempt, node: str) -> float | None:
+        """None lets the pod through. A number holds it in `handle.waiting` for at most that many seconds."""
+        return None
+
+    async def pre_bind(self, attempt: Attempt, node: str) -> None:
+        """Makes ready whatever the pod needs on its node."""
+
+    async def bind(self, attempt: Attempt, node: str) -> bool:
+        """False leaves the pod to the next plugin."""
+        return False
+
+    def post_bind(self, attempt: Attempt, node: str) -> None:
+        """The pod is bound."""
+
+
+def node_filter(
+    reason: str, *, pod: Callable[[Pod], Hashable], node: Callable[[Node], Hashable]
+) -> Callable[[Callable[[Any, Any], bool]], type[Plugin]]:
+    """Makes a plugin of a test of what `pod` and `node` read. It is called once for each distinct pair."""
+    read_pod, read_node = pod, node
+
+    def decorate(fits: Callable[[Any, Any], bool]) -> type[Plugin]:
+        def refusals(nodes: Nodes, wanted: Hashable) -> list[Refusal]:
+            refused = nodes.domains(read_node).map(lambda offered: not fits(wanted, offered)) > 0
+            return [Refusal(refused, f"node(s) {reason}", final=True)] if refused.any() else []
+
+        def now_fits(pod: Pod, old: Node | None, new: Node) -> bool:
+            return (old is None or read_node(old) != read_node(new)) and fits(read_pod(pod), read_node(new))
+
+        class NodeFilter(Plugin):
+            name = _camel(fits.__name__)
+
+            def reads(self, pod: Pod) -> Hashable:
+                return read_pod(pod)
+
+            def wakes(self) -> Iterable[Wake]:
+                return [Wake(Node, Changed.ADDED | Changed.UPDATED, now_fits)]
+
+            def filter(self, attempt: Attempt) -> Iterable[Refusal]:
+                return self.nodes.derived(refusals, read_pod(attempt.pod))
+
+        NodeFilter.__module__ = fits.__module__
+        return NodeFilter
+
+    return decorate
+
+
+def node_score(
+    *, pod: Callable[[Pod], Hashable], node: Callable[[Node], Hashable], reverse: bool = False
+) -> Callable[[Callable[[Any, Any], float]], type[Plugin]]:
+    """As `node_filter`, for points from 0 up. The node with the most is best or, with `reverse`, worst."""
+
+    def decorate(rate: Callable[[Any, Any], float]) -> type[Plugin]:
+        def points(nodes: Nodes, wanted: Hashable) -> Numbers | None:
+            column = nodes.domains(node).map(lambda offered: rate(wanted, offered))
+            return column if column.any() else None
+
+        class NodeScore(Plugin):
+            name = _camel(rate.__name__)
+
+            def score(self, attempt: Attempt, rows: Rows) -> Numbers | None:
+                column = self.nodes.derived(points, pod(attempt.pod))
+                return None if column is None else normalized(column[rows], reverse)
+
+        NodeScore.__module__ = rate.__module__
+        return NodeScore
+
+    return decorate
+
+
+def normalized(points: Numbers, reverse: bool = False) -> Numbers | None:
+    """Scaled so that the most points make MAX_SCORE or, with `reverse`, 0."""
+    if not (most := points.max()):
+        return None
+    scores: Numbers = np.floor(points * MAX_SCORE / most)
+    return MAX_SCORE - scores if reverse else scores
+
+
+def _camel(name: str) -> str:
+    return name.title().replace("_", "")

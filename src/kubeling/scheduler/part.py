@@ -1,0 +1,58 @@
+"""The scheduler as a part of the cluster. It loads nothing heavy until a pod needs a node."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from kubeling.api.core_v1 import Pod
+from kubeling.runtime.changes import Changed
+from kubeling.runtime.part import Runtime
+
+if TYPE_CHECKING:
+    from kubeling.scheduler.config import Source
+    from kubeling.scheduler.explain import Explanation
+    from kubeling.scheduler.profiles import Setup
+    from kubeling.scheduler.registry import PluginSource
+
+
+class Scheduler:
+    """`config` is a KubeSchedulerConfiguration: a path or a dict. `plugins` are classes, or Python files of them.
+
+    Raises ValueError, naming the cause, if either is bad.
+    """
+
+    name = "scheduler"
+
+    def __init__(self, config: "Source | None" = None, plugins: "Iterable[PluginSource]" = ()) -> None:
+        self._setup: Setup | None = None
+        if (plugins := list(plugins)) or config is not None:
+            from kubeling.scheduler.profiles import set_up
+
+            self._setup = set_up(config, plugins)
+
+    async def start(self, runtime: Runtime) -> None:
+        needed = False
+
+        def on_pod(old: Pod | None, new: Pod | None, flags: int) -> None:
+            nonlocal needed
+            if not needed and new and not new.spec.node_name:
+                needed = True
+                runtime.env.spawn(self._run(runtime), self.name)
+
+        runtime.subscribe(Pod, on_pod, Changed.ADDED)
+        await runtime.synced(Pod)
+
+    async def explain(self, runtime: Runtime, pod: Pod) -> "Explanation":
+        """What would be decided for this pod now, and each node's verdict. It only reads, and needs no `start`."""
+        from kubeling.scheduler.explain import explain
+
+        return await explain(runtime, self._loaded(), pod)
+
+    async def _run(self, runtime: Runtime) -> None:
+        from kubeling.scheduler.engine import Engine
+
+        await Engine(runtime, self._loaded()).start()
+
+    def _loaded(self) -> "Setup":
+        from kubeling.scheduler.profiles import default_setup
+
+        return self._setup or default_setup()

@@ -1,0 +1,52 @@
+"""ImageLocality: prefers nodes that already have the pod's images, the more so the larger and commoner they are."""
+
+import numpy as np
+
+from kubeling.api.core_v1 import Node
+from kubeling.scheduler.framework import MAX_SCORE, Attempt, Plugin
+from kubeling.scheduler.nodes import Nodes, Numbers, Rows
+
+_LEAST, _MOST_PER_CONTAINER = 23 * 2**20, 1000 * 2**20
+
+
+class ImageLocality(Plugin):
+    def start(self) -> None:
+        self._sizes: dict[str, dict[str, int]] = {}
+        """By image and node."""
+        self.handle.runtime.subscribe(Node, self._on_node)
+
+    def score(self, attempt: Attempt, rows: Rows) -> Numbers | None:
+        if not self._sizes:
+            return None
+        spec = attempt.pod.spec
+        images = [_tagged(container.image) for container in spec.init_containers + spec.containers]
+        return self.nodes.derived(self._scores, *images)[rows] if self._sizes.keys() & images else None
+
+    def _scores(self, nodes: Nodes, *images: str) -> Numbers:
+        total, most = np.zeros(nodes.size), _MOST_PER_CONTAINER * len(images)
+        for image in images:
+            if sizes := self._sizes.get(image):
+                share = len(sizes) / nodes.count
+                total[[nodes.row_of[name] for name in sizes]] += np.floor(np.array(list(sizes.values())) * share)
+        scores: Numbers = np.floor(MAX_SCORE * (np.clip(total, _LEAST, most) - _LEAST) / (most - _LEAST))
+        return scores
+
+    def _on_node(self, old: Node | None, new: Node | None, flags: int) -> None:
+        if old and new and old.status.images == new.status.images:
+            return
+        if old:
+            for image in _images(old):
+                del self._sizes[image][old.metadata.name]
+                if not self._sizes[image]:
+                    del self._sizes[image]
+        if new:
+            for image, size in _images(new).items():
+                self._sizes.setdefault(image, {})[new.metadata.name] = size
+
+
+def _images(node: Node) -> dict[str, int]:
+    return {name: image.size_bytes for image in node.status.images for name in image.names}
+
+
+def _tagged(image: str) -> str:
+    return image if image.rfind(":") > image.rfind("/") else f"{image}:latest"

@@ -1,0 +1,40 @@
+"""NodePorts: no two pods on a node may hold the same host port."""
+
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+
+from kubeling.api.core_v1 import Node, Pod
+from kubeling.rules.placement import HostPort, host_ports, ports_clash
+from kubeling.scheduler.framework import Attempt, Changed, Plugin, Refusal, Wake
+from kubeling.scheduler.pod_info import PodInfo
+
+
+class NodePorts(Plugin):
+    def concerns(self, pod: Pod) -> bool:
+        return bool(_ports(pod))
+
+    def reads(self, pod: Pod) -> Hashable:
+        return _ports(pod)
+
+    def wakes(self) -> Iterable[Wake]:
+        return [
+            Wake(Node, Changed.ADDED),
+            Wake(Pod, Changed.DELETED, lambda pod, gone, _: ports_clash(_ports(pod), _ports(gone))),
+        ]
+
+    def filter(self, attempt: Attempt) -> Iterable[Refusal]:
+        wanted, clashes = _ports(attempt.pod), np.zeros(self.nodes.size)
+        for port, holders in self.cache.census(_ports).tallies.items():
+            if ports_clash(wanted, [port]):
+                clashes += holders.by_node(self.nodes.size)
+        refused = attempt.adjusted(clashes, _clashes, wanted) > 0
+        return [Refusal(refused, "node(s) didn't have free ports for the requested pod ports")]
+
+
+def _ports(pod: Pod) -> tuple[HostPort, ...]:
+    return host_ports(pod.spec)
+
+
+def _clashes(info: PodInfo, wanted: tuple[HostPort, ...]) -> int:
+    return sum(ports_clash(wanted, [port]) for port in _ports(info.pod))

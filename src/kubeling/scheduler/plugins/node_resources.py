@@ -1,0 +1,184 @@
+"""NodeResourcesFit and NodeResourcesBalancedAllocation: whether a pod's requests fit, and how well."""
+
+from collections.abc import Hashable, Iterable
+from itertools import pairwise
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+
+from kubeling.api.core_v1 import Node, Pod
+from kubeling.api.model import Struct
+from kubeling.rules.requests import Amounts, pod_requests
+from kubeling.scheduler.framework import MAX_SCORE, Attempt, Changed, Plugin, Refusal, Wake
+from kubeling.scheduler.nodes import Mask, Nodes, Numbers, Rows
+from kubeling.scheduler.pod_info import SCORED, PodInfo
+
+_ALWAYS_SCORED = ("cpu", "memory", "ephemeral-storage")
+
+
+class Weighted(Struct):
+    name: str
+    weight: Annotated[int, msgspec.Meta(ge=0, le=100)] = 1
+
+
+_CPU_AND_MEMORY = (Weighted("cpu"), Weighted("memory"))
+
+
+class Point(Struct):
+    utilization: Annotated[int, msgspec.Meta(ge=0, le=100)] = 0
+    score: Annotated[int, msgspec.Meta(ge=0, le=10)] = 0
+
+
+class Ratio(Struct):
+    shape: tuple[Point, ...] = ()
+
+
+class Strategy(Struct):
+    type: Literal["LeastAllocated", "MostAllocated", "RequestedToCapacityRatio"] = "LeastAllocated"
+    resources: tuple[Weighted, ...] = ()
+    requested_to_capacity_ratio: Ratio = Ratio()
+
+    def __post_init__(self) -> None:
+        shape = self.requested_to_capacity_ratio.shape
+        if self.type == "RequestedToCapacityRatio" and not shape:
+            raise ValueError("requestedToCapacityRatio.shape needs at least one point")
+        if any(left.utilization >= right.utilization for left, right in pairwise(shape)):
+            raise ValueError("utilization values must be sorted in increasing order")
+
+
+class NodeResourcesFit(Plugin):
+    class Args(Struct):
+        ignored_resources: tuple[str, ...] = ()
+        ignored_resource_groups: tuple[str, ...] = ()
+        scoring_strategy: Strategy = Strategy()
+
+    args: Args
+
+    def reads(self, pod: Pod) -> Hashable:
+        return pod_requests(pod), pod.spec.priority
+
+    def wakes(self) -> Iterable[Wake]:
+        return [
+            Wake(
+                Node, Changed.ADDED | Changed.NODE_ALLOCATABLE, lambda pod, _, new: self._room(pod, new.metadata.name)
+            ),
+            Wake(
+                Pod, Changed.DELETED | Changed.POD_CONTAINERS, lambda pod, old, _: self._room(pod, old.spec.node_name)
+            ),
+        ]
+
+    def filter(self, attempt: Attempt) -> Iterable[Refusal]:
+        for name, amount, reason, too_small in self.nodes.derived(_demands, attempt.info.requests, self.args):
+            free = self.nodes.free[name]
+            if attempt.supposed:
+                free = attempt.adjusted(free, _taken, name)
+            yield Refusal(free < amount, reason, too_small)
+
+    def score(self, attempt: Attempt, rows: Rows) -> Numbers:
+        return self.nodes.column(_allocation, attempt.info.load, self.args.scoring_strategy)[rows]
+
+    def _room(self, pod: Pod, node: str) -> bool:
+        """Whether the pod would fit there, if need be by preemption."""
+        if (row := self.nodes.row_of.get(node)) is None:
+            return False
+        priority = pod.spec.priority or 0
+        lesser = [info for info in self.nodes.pods[row].values() if info.priority < priority]
+        return all(
+            amount <= self.nodes.free[name][row] - sum(_taken(info, name) for info in lesser)
+            for name, amount, _, _ in self.nodes.derived(_demands, pod_requests(pod), self.args)
+        )
+
+
+def _taken(info: PodInfo, name: str) -> int:
+    return -info.load.get(name, 0)
+
+
+def _demands(nodes: Nodes, requests: Amounts, args: NodeResourcesFit.Args) -> list[tuple[str, float, str, Mask | bool]]:
+    demands: list[tuple[str, float, str, Mask | bool]] = [("pods", 1.0, "Too many pods", False)]
+    for name, amount in requests.items():
+        group, extended, _ = name.partition("/")
+        if amount and not (extended and (name in args.ignored_resources or group in args.ignored_resource_groups)):
+            demands.append((name, float(amount), f"Insufficient {name}", nodes.allocatable[name] < float(amount)))
+    return demands
+
+
+def _scored(resources: tuple[Weighted, ...], requests: Amounts) -> list[Weighted]:
+    """A rare resource counts only for the pods that ask for it."""
+    return [each for each in resources or _CPU_AND_MEMORY if each.name in _ALWAYS_SCORED or requests.get(each.name)]
+
+
+def _usage(nodes: Nodes, rows: Rows, name: str, amount: int) -> tuple[Numbers, Numbers, Mask | bool]:
+    """What each node would have left (never below 0), what it has in all (never below 1), and whether it has any."""
+    capacity, offered = nodes.derived(_capacity, name)
+    left = np.maximum(nodes.free[name][rows] - float(amount), 0.0)
+    return left, capacity[rows], True if offered is None else offered[rows]
+
+
+def _capacity(nodes: Nodes, name: str) -> tuple[Numbers, Mask | None]:
+    offered = nodes.allocatable[name] > 0
+    return np.maximum(nodes.allocatable[name], 1.0), None if offered[nodes.present].all() else offered
+
+
+def _allocation(nodes: Nodes, rows: Rows, load: Amounts, strategy: Strategy) -> Numbers:
+    total: Numbers = np.zeros(len(rows))
+    weights: Numbers | float = 0.0
+    by_ratio = strategy.type == "RequestedToCapacityRatio"
+    for resource in _scored(strategy.resources, load):
+        name = SCORED.get(resource.name, resource.name)
+        left, capacity, counts = _usage(nodes, rows, name, load.get(name, 0))
+        score = np.floor((left if strategy.type == "LeastAllocated" else capacity - left) * 100.0 / capacity)
+        if by_ratio:
+            score = _along(strategy.requested_to_capacity_ratio.shape, score)
+            counts = counts & (score > 0)
+        weight = counts * float(resource.weight or 1)
+        total += score * weight
+        weights = weights + weight
+    mean = total / (max(weights, 1.0) if isinstance(weights, float) else np.maximum(weights, 1.0))
+    scores: Numbers = np.floor(mean + 0.5 if by_ratio else mean)
+    return scores
+
+
+def _along(shape: tuple[Point, ...], utilization: Numbers) -> Numbers:
+    """The broken line through the points, whose scores from 0 to 10 stand for 0 to MAX_SCORE."""
+    scores = np.full(len(utilization), shape[0].score * 10.0)
+    for left, right in pairwise(shape):
+        run = right.utilization - left.utilization
+        scores += np.trunc((right.score - left.score) * 10 * np.clip(utilization - left.utilization, 0, run) / run)
+    return scores
+
+
+class NodeResourcesBalancedAllocation(Plugin):
+    class Args(Struct):
+        resources: tuple[Weighted, ...] = ()
+
+    args: Args
+
+    def concerns(self, pod: Pod) -> bool:
+        """Pods that ask for nothing would all go to the one best balanced node."""
+        return any(pod_requests(pod).get(each.name) for each in self.args.resources or _CPU_AND_MEMORY)
+
+    def score(self, attempt: Attempt, rows: Rows) -> Numbers:
+        return self.nodes.column(_balance, attempt.info.requests, self.args)[rows]
+
+
+def _balance(nodes: Nodes, rows: Rows, requests: Amounts, args: NodeResourcesBalancedAllocation.Args) -> Numbers:
+    usage = [_usage(nodes, rows, each.name, requests.get(each.name, 0)) for each in _scored(args.resources, requests)]
+    shares = [(capacity - left) / capacity for left, capacity, _ in usage]
+    if len(usage) == 2 and usage[0][2] is usage[1][2] is True:
+        deviation: Numbers = np.abs(shares[0] - shares[1]) / 2.0
+    else:
+        offered = np.array([np.broadcast_to(counts, len(rows)) for _, _, counts in usage])
+        deviation = _deviation(np.array(shares), offered)
+    balance: Numbers = np.floor((1.0 - deviation) * float(MAX_SCORE))
+    return balance
+
+
+def _deviation(shares: Numbers, offered: Mask) -> Numbers:
+    """Of each node's shares of the resources that it has. Two have a formula of their own, which rounds differently."""
+    count = np.maximum(offered.sum(0), 1)
+    mean = shares.sum(0, where=offered) / count
+    spread = shares.max(0, where=offered, initial=0) - shares.min(0, where=offered, initial=1)
+    variance = ((shares - mean) ** 2).sum(0, where=offered) / count
+    deviation: Numbers = np.where(count == 2, spread / 2, np.sqrt(variance))
+    return deviation

@@ -1,0 +1,31 @@
+"""A pod as the scheduler counts it."""
+
+from functools import lru_cache
+
+from kubeling.api.core_v1 import Pod
+from kubeling.api.model import Map
+from kubeling.rules.requests import Amounts, pod_requests
+
+SCORED = {"cpu": "cpu, as scored", "memory": "memory, as scored"}
+"""Scores count a container that asks for no CPU or memory as if it asked for a little. Those sums go by these names."""
+
+_A_LITTLE = Map({"cpu": 100, "memory": 200 * 2**20})
+
+
+class PodInfo:
+    __slots__ = ("load", "pod", "priority", "requests", "row", "uid")
+
+    def __init__(self, pod: Pod) -> None:
+        self.pod = pod
+        self.uid = pod.metadata.uid
+        self.priority = pod.spec.priority or 0
+        self.requests = pod_requests(pod)
+        self.load = _load(self.requests, pod_requests(pod, _A_LITTLE))
+        """All that it takes from a node: its requests, one of `pods`, and the SCORED sums."""
+        self.row = -1
+        """Of the node that it is on, or is nominated to."""
+
+
+@lru_cache(4096)
+def _load(requests: Amounts, padded: Amounts) -> Amounts:
+    return requests | {"pods": 1} | {alias: padded.get(name, 0) for name, alias in SCORED.items()}

@@ -1,0 +1,41 @@
+"""Starting each plugin, and the informers that it needs, when the first pod that concerns it arrives."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from kubeling.api.core_v1 import Node, Pod
+from kubeling.client.protocol import Kind
+from kubeling.runtime.part import Runtime
+from kubeling.scheduler.framework import Plugin
+from kubeling.scheduler.profiles import Plan, PluginError
+
+
+class Starter:
+    def __init__(self, runtime: Runtime, on_event: Callable[[object, Any, Any, int], None]) -> None:
+        self._runtime, self._on_event = runtime, on_event
+        self._started: set[Plugin] = set()
+        self._watched: set[Kind[Any]] = {Pod, Node}
+
+    def is_ready(self, plan: Plan) -> bool:
+        return self._started.issuperset(plan.plugins)
+
+    async def prepare(self, plan: Plan) -> None:
+        for plugin in plan.plugins:
+            if plugin not in self._started:
+                try:
+                    await self._start(plugin)
+                except Exception as error:
+                    raise PluginError("the start of", plugin, error) from error
+
+    async def _start(self, plugin: Plugin) -> None:
+        kinds = [*plugin.needs, *(wake.kind for wake in plugin.wakes() if wake.kind)]
+        for kind in kinds:
+            await self._runtime.client.resource(kind)  # Its informer would wait for ever if it is not served.
+        await self._runtime.synced(*kinds)
+        plugin.start()
+        self._started.add(plugin)
+        for kind in kinds:
+            if kind not in self._watched:
+                self._watched.add(kind)
+                self._runtime.subscribe(kind, partial(self._on_event, kind))

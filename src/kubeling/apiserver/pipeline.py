@@ -38,7 +38,7 @@ class ApiServer:
     def __init__(self, store: Store, env: Environment, *, disabled_admission: Collection[str] = ()) -> None:
         self.store, self.env, self.clock = store, env, env.clock
         self.uids, self.names = env.streams["uids"], env.streams["names"]
-        self.registry = Registry(store, KINDS)
+        self.registry = Registry(self, KINDS)
         self.admission = admission_chain(self, disabled_admission)
         self.events: EventLog = EventLog(store, self.stored(Event), env)
 

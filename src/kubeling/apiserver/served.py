@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 from operator import attrgetter
-from typing import Any, Generic
+from typing import Any, Generic, cast
 
 from kubeling.api import errors
 from kubeling.api.field_errors import FieldError
@@ -11,6 +11,7 @@ from kubeling.api.model import replace
 from kubeling.api.objects import T, with_metadata
 from kubeling.api.schema import fields_of
 from kubeling.apiserver.kind import Kind, Strategy, Write
+from kubeling.client.request import Watch
 from kubeling.rules.merge_schema import MergeSchema, schema_of
 from kubeling.rules.validation import validate_part
 from kubeling.storage.store import Store
@@ -62,6 +63,8 @@ class Served(Generic[T]):
         self.strategies = {"": kind.strategy, **({"status": STATUS} if self.has_status else {}), **kind.subresources}
         self.any_finalizer = kind.definition is not None or kind.resource.group in _GROUPS_WITH_ANY_FINALIZER
         self.fields = {**METADATA_FIELDS, **kind.fields}
+        self.watches: dict[Watch, None] = {}
+        """Those that are open."""
 
     @cached_property
     def schema(self) -> MergeSchema:
@@ -93,7 +96,7 @@ class Served(Generic[T]):
         if (storage := self.kind.storage) is None:
             return await self.store.commit(self.table, old, new)
         stored = await self.store.commit(self.table, self._stored(old) if old else None, await storage.write(new))
-        return replace(new, metadata=stored.metadata)
+        return cast(T, (await storage.read([stored]))[0])
 
     async def remove(self, old: T) -> None:
         """Raises Stale."""

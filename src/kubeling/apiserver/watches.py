@@ -20,6 +20,7 @@ class StoreWatch:
         self._arrived = asyncio.Event()
         self._stop = served.table.observe(self.offer, selection.index())
         self._closed = False
+        served.watches[self] = None
         self.backlog_limit: float = float("inf")
         """A reader that falls further behind than this many events is dropped."""
 
@@ -61,4 +62,5 @@ class StoreWatch:
         if not self._closed:
             self._closed = True
             self._stop()
+            del self._served.watches[self]
             self._arrived.set()

@@ -5,6 +5,7 @@ from typing import Any
 from kubeling.api.builtin import RESOURCES
 from kubeling.apiserver.kind import Kind
 from kubeling.apiserver.kinds import (
+    apiextensions,
     apps,
     autoscaling,
     batch,
@@ -21,6 +22,7 @@ from kubeling.apiserver.kinds import (
 )
 
 _GROUPS = (
+    apiextensions,
     apps,
     autoscaling,
     batch,

@@ -1,0 +1,1 @@
+"""Custom resources: from a CustomResourceDefinition to the kinds that it makes a server serve."""

@@ -1,0 +1,1 @@
+"""What a CustomResourceDefinition and its schemas mean for custom resources."""

@@ -1,0 +1,83 @@
+"""Which of its names a CustomResourceDefinition gets, and the order of a group's versions."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime
+
+from kubeling.api import errors
+from kubeling.api.apiextensions_v1 import CustomResourceDefinition as Definition
+from kubeling.api.apiextensions_v1 import CustomResourceDefinitionCondition as Condition
+from kubeling.api.apiextensions_v1 import CustomResourceDefinitionNames as Names
+from kubeling.api.apiextensions_v1 import CustomResourceDefinitionStatus
+from kubeling.api.conditions import is_true, with_condition
+from kubeling.api.field_errors import quoted
+from kubeling.api.model import replace
+
+APPROVAL = "api-approved.kubernetes.io"
+APPROVAL_POLICY = "https://github.com/kubernetes/enhancements/pull/1111"
+
+_VERSION = re.compile(r"v([0-9]+)(?:(alpha|beta)([0-9]+))?")
+_MATURITY = (None, "beta", "alpha")
+_CONFLICTS = {
+    "plural": "PluralConflict",
+    "singular": "SingularConflict",
+    "short_names": "ShortNamesConflict",
+    "kind": "KindConflict",
+    "list_kind": "ListKindConflict",
+}
+
+
+def version_order(version: str) -> tuple[int, int, int, str]:
+    """A sort key that puts the preferred version first: v2, v1, v1beta2, v1alpha1, then any other by name."""
+    if parts := _VERSION.fullmatch(version):
+        return _MATURITY.index(parts[2]), -int(parts[1]), -int(parts[3] or 0), ""
+    return len(_MATURITY), 0, 0, version
+
+
+def needs_approval(group: str) -> bool:
+    return f".{group}".endswith((".k8s.io", ".kubernetes.io"))
+
+
+def condition(type: str, holds: bool, reason: str, message: str, now: datetime) -> Condition:
+    return Condition(type=type, status=str(holds), reason=reason, message=message, last_transition_time=now)
+
+
+def named_status(crd: Definition, others: Iterable[Names], now: datetime) -> CustomResourceDefinitionStatus:
+    """Given the accepted names of the rest of its group. Once established, a definition stays so."""
+    accepted, conflict = _accepted(crd.spec.names, crd.status.accepted_names, list(others))
+    found = [*_approval(crd, now)]
+    found.append(condition("NamesAccepted", not conflict, *(conflict or ("NoConflicts", "no conflicts found")), now))
+    if not conflict:
+        found.append(
+            condition("Established", True, "InitialNamesAccepted", "the initial names have been accepted", now)
+        )
+    elif not is_true(crd.status.conditions, "Established"):
+        found.append(condition("Established", False, "NotAccepted", "not all names are accepted", now))
+    conditions = crd.status.conditions
+    for each in found:
+        conditions = with_condition(conditions, each)
+    return replace(crd.status, accepted_names=accepted, conditions=conditions)
+
+
+def _accepted(wanted: Names, held: Names, others: list[Names]) -> tuple[Names, tuple[str, str] | None]:
+    """Each name that is free, and the reason and message of the last that is not."""
+    resources = {name for other in others for name in (other.plural, other.singular, *other.short_names)}
+    kinds = {name for other in others for name in (other.kind, other.list_kind)}
+    accepted, conflict = replace(held, categories=wanted.categories), None
+    for field, reason in _CONFLICTS.items():
+        value, taken = getattr(wanted, field), kinds if field.endswith("kind") else resources
+        names = value if isinstance(value, tuple) else (value,)
+        if used := [f"{quoted(name)} is already in use" for name in names if name in taken]:
+            conflict = reason, errors.aggregate(used)
+        else:
+            accepted = replace(accepted, **{field: value})
+    return accepted, conflict
+
+
+def _approval(crd: Definition, now: datetime) -> Iterable[Condition]:
+    if needs_approval(crd.spec.group):
+        said, type = crd.metadata.annotations.get(APPROVAL, ""), "KubernetesAPIApprovalPolicyConformant"
+        if said.startswith("unapproved"):
+            yield condition(type, False, "UnapprovedAnnotation", f"not approved: {quoted(said)}", now)
+        else:
+            yield condition(type, True, "ApprovedAnnotation", f"approved in {said}", now)

@@ -1,21 +1,23 @@
 """The apps group, and the ReplicationController that came before it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace as varied
 from typing import Any
 
-from kubeling.api import names
+from kubeling.api import errors, names
 from kubeling.api.apps_v1 import ControllerRevision, DaemonSet, Deployment, ReplicaSet, StatefulSet
 from kubeling.api.catalog import resource_of
 from kubeling.api.core_v1 import ReplicationController
+from kubeling.api.field_errors import quoted
 from kubeling.api.objects import with_metadata
 from kubeling.apiserver.kind import Kind, Strategy, Write
 from kubeling.apiserver.kinds.deferred import on_update, on_write
 from kubeling.apiserver.scale import WORKLOAD_SCALING
 from kubeling.apiserver.served import STATUS, only_status
+from kubeling.rules.defaults.apps import TEMPLATE_GENERATION
 from kubeling.rules.pod_warnings import claim_warnings, workload_warnings
 
-_TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
 _SCALE = WORKLOAD_SCALING.actions()
 _REPLICAS = {"status.replicas": lambda owner: str(owner.status.replicas)}
 _STATUS = varied(STATUS, validate=on_update("apps:status_with_collisions"))
@@ -26,12 +28,13 @@ def _status_without_labels(write: Write[Any]) -> Any:
 
 
 def _count_templates(write: Write[DaemonSet]) -> DaemonSet:
-    """An annotation stands for the `templateGeneration` field of older API versions."""
+    said = write.new.metadata.annotations.get(TEMPLATE_GENERATION, "0")
+    if not re.fullmatch("[-+]?[0-9]{1,18}", said):
+        raise errors.BadRequest(f"the annotation {TEMPLATE_GENERATION} must be an integer, not {quoted(said)}")
     source = write.old or write.new
-    said = source.metadata.annotations.get(_TEMPLATE_GENERATION, "")
-    count = max(int(said), 1) if said.isascii() and said.isdigit() and len(said) < 19 else 1
+    count = max(int(source.metadata.annotations.get(TEMPLATE_GENERATION, "0")), 1)
     count += source.spec.template != write.new.spec.template
-    return with_metadata(write.new, annotations=write.new.metadata.annotations | {_TEMPLATE_GENERATION: str(count)})
+    return with_metadata(write.new, annotations=write.new.metadata.annotations | {TEMPLATE_GENERATION: str(count)})
 
 
 def _status_with_count(write: Write[DaemonSet]) -> DaemonSet:

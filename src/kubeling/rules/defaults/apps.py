@@ -2,7 +2,11 @@
 
 from kubeling.api import apps_v1 as apps
 from kubeling.api.model import replace
+from kubeling.api.objects import with_metadata
 from kubeling.rules.defaults.engine import adjusts, defaults, gated, updated
+
+TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
+"""Stands for the `templateGeneration` field of older API versions."""
 
 defaults(apps.ReplicaSetSpec, replicas=1)
 gated(apps.ReplicaSetStatus, "terminating_replicas")
@@ -49,6 +53,13 @@ def _budget(
         "max_unavailable": unavailable if given.max_unavailable is None else given.max_unavailable,
         "max_surge": surge if given.max_surge is None else given.max_surge,
     }
+
+
+@adjusts(apps.DaemonSet)
+def _template_generation(daemon_set: apps.DaemonSet) -> apps.DaemonSet:
+    if TEMPLATE_GENERATION in (annotations := daemon_set.metadata.annotations):
+        return daemon_set
+    return with_metadata(daemon_set, annotations=annotations | {TEMPLATE_GENERATION: "0"})
 
 
 @adjusts(apps.StatefulSetUpdateStrategy)

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from kubeling.api.core_v1 import Event
+from kubeling.api.core_v1 import Event, Namespace
 from kubeling.api.model import replace
 from kubeling.api.objects import Key, key_of, with_metadata
 from kubeling.base.clock import Timer
@@ -22,7 +22,8 @@ def _series(event: Event) -> tuple[str, ...]:
 
 
 class EventLog:
-    def __init__(self, store: Store, table: Table[Event], env: Environment) -> None:
+    def __init__(self, store: Store, table: Table[Event], namespaces: Table[Namespace], env: Environment) -> None:
+        self._namespaces = namespaces
         self._store, self._table, self._env = store, table, env
         self._uids = env.streams["event uids"]
         self._latest: dict[tuple[object, ...], Event] = {}
@@ -52,7 +53,9 @@ class EventLog:
     def _materialise(self) -> None:
         for revision, entry in self._store.drain_log():
             occurrence = Occurrence(*entry)
-            when = occurrence.when
+            when, namespace = occurrence.when, self._namespaces.get(occurrence.namespace or "default")
+            if namespace is None or namespace.metadata.deletion_timestamp:
+                continue
             if old := self._latest.get(occurrence[1:]):
                 new = replace(old, count=old.count + 1, last_timestamp=when)
             else:

@@ -5,7 +5,7 @@ from typing import Any
 
 from kubeling.api import errors
 from kubeling.api.catalog import resource_of
-from kubeling.api.core_v1 import Event
+from kubeling.api.core_v1 import Event, Namespace
 from kubeling.api.meta_v1 import StatusDetails
 from kubeling.api.objects import T
 from kubeling.apiserver import deletion, reads, writes
@@ -40,7 +40,7 @@ class ApiServer:
         self.uids, self.names = env.streams["uids"], env.streams["names"]
         self.registry = Registry(self, KINDS)
         self.admission = admission_chain(self, disabled_admission)
-        self.events: EventLog = EventLog(store, self.stored(Event), env)
+        self.events: EventLog = EventLog(store, self.stored(Event), self.stored(Namespace), env)
 
     def stored(self, cls: type[T]) -> Table[T]:
         """The present objects of a built-in kind, for admission and strategies to consult."""

@@ -1,5 +1,6 @@
 """The marks on Nodes and their Leases by which agents, the node lifecycle controller and users speak."""
 
+from kubeling.api.conditions import find_condition
 from kubeling.api.coordination_v1 import Lease
 from kubeling.api.core_v1 import Node
 
@@ -14,6 +15,16 @@ PRESSURE = "kubeling.io/pressure"
 RENEWAL = "kubeling.io/renewal"
 """On a Lease: `IMPLIED` while its agent runs beside the node lifecycle controller and skips renewals."""
 IMPLIED = "implied"
+
+NOT_READY_TAINT = "node.kubernetes.io/not-ready"
+UNREACHABLE_TAINT = "node.kubernetes.io/unreachable"
+ZONE_LABEL = "topology.kubernetes.io/zone"
+
+
+def readiness(node: Node) -> str:
+    """True, False or Unknown; empty until the node has reported."""
+    ready = find_condition(node.status.conditions, "Ready")
+    return ready.status if ready else ""
 
 
 def is_failed(node: Node) -> bool:

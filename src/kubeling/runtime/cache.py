@@ -1,6 +1,6 @@
 """A local copy of one resource's objects, its indexes, and the handlers that hear of its changes."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from typing import Any, Generic
 
 from kubeling.api.objects import Key, Object, T, key_of
@@ -35,6 +35,10 @@ class Cache(Generic[T]):
         objects = self.objects
         return [objects[key] for key in self._entries(index).get(value, ())]
 
+    def indexed(self, index: Index[T]) -> Mapping[Any, Collection[Key]]:
+        """The keys under each value, oldest first. It is live, so copy what is needed before an `await`."""
+        return self._entries(index)
+
     def in_namespace(self, namespace: str) -> list[T]:
         return self.lookup(BY_NAMESPACE, namespace)
 
@@ -45,9 +49,9 @@ class Cache(Generic[T]):
 
     def selecting(self, obj: Object) -> list[T]:
         """Those in the object's namespace whose `spec.selector` picks it."""
-        candidates: list[Any] = (
-            [each for term in label_terms(obj) for each in self.lookup(BY_SELECTOR, term)] if self.objects else []
-        )
+        if not self._entries(BY_SELECTOR):
+            return []
+        candidates: list[Any] = [each for term in label_terms(obj) for each in self.lookup(BY_SELECTOR, term)]
         return [each for each in candidates if selector(each.spec.selector).matches(obj.metadata.labels)]
 
     def subscribe(self, handler: Handler[T], when: int) -> Callable[[], None]:

@@ -58,6 +58,6 @@ class EveryKind:
             del self.informers[resource]
         self.by_kind = {(resource.group, resource.kind): resource for resource in wanted}
         for resource in wanted:
-            if resource not in self.informers:
+            if self.informers.get(resource) is not self._runtime.informers[resource]:
                 self.informers[resource] = self._runtime.informers[resource]
                 self._runtime.subscribe(resource, self._handler_for(resource), self._when)

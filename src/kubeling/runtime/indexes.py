@@ -7,6 +7,7 @@ from typing import Any, Generic
 from kubeling.api.core_v1 import Pod
 from kubeling.api.objects import Object, T, controller_of
 from kubeling.api.selectors import Selector, selector
+from kubeling.rules.volumes import claim_names
 from kubeling.runtime.changes import Changed
 
 
@@ -36,7 +37,8 @@ def _controller_uid(obj: Object) -> tuple[str, ...]:
 
 
 def _selector_term(obj: Any) -> list[Hashable]:
-    return selector_terms(obj.metadata.namespace, selector(obj.spec.selector))[-1:]
+    """A Service with an empty selector picks nothing."""
+    return selector_terms(obj.metadata.namespace, selector(obj.spec.selector))[-1:] if obj.spec.selector else []
 
 
 BY_NAMESPACE: Index[Any] = Index(lambda obj: (obj.metadata.namespace,), when=0)
@@ -47,3 +49,4 @@ ORPHANS_BY_LABEL: Index[Any] = Index(
     lambda obj: () if controller_of(obj) else label_terms(obj), Changed.LABELS | Changed.OWNERS
 )
 PODS_BY_NODE: Index[Pod] = Index(lambda pod: (pod.spec.node_name,), Changed.POD_NODE)
+PODS_BY_CLAIM: Index[Pod] = Index(lambda pod: [(pod.metadata.namespace, name) for name in claim_names(pod)], when=0)

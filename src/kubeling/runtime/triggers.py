@@ -50,6 +50,16 @@ def owns(kind: Kind[Any], *, when: When = Changed.UPDATED, adopt: bool = False, 
     return Owns(kind, when, adopt, claims)
 
 
+def its_namespace(obj: Object, informers: Informers) -> Iterable[Key]:
+    """For `watches` in a controller of Namespaces."""
+    return (("", obj.metadata.namespace),)
+
+
+def its_name(obj: Object, informers: Informers) -> Iterable[Key]:
+    """For `watches`: the object of the same name and namespace."""
+    return (key_of(obj),)
+
+
 def watches(kind: Kind[T], to: Callable[[T, Informers], Iterable[Key]], *, when: When = Changed.UPDATED) -> Watches:
     """A change to an object of this kind wakes the keys that `to` gives for its old state and for its new."""
     return Watches(kind, when, to)

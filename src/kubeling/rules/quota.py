@@ -1,0 +1,168 @@
+"""What an object counts for in a ResourceQuota. Admission and the quota controller share it."""
+
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from typing import Any
+
+from kubeling.api.core_v1 import (
+    Affinity,
+    PersistentVolumeClaim,
+    Pod,
+    PodAffinity,
+    PodAntiAffinity,
+    PodSpec,
+    ResourceQuota,
+    ScopedResourceSelectorRequirement,
+    Service,
+)
+from kubeling.api.model import Map
+from kubeling.api.objects import Object
+from kubeling.api.quantity import amount, spell, style, total
+from kubeling.api.resource import Resource
+from kubeling.api.resource_v1 import ResourceClaim
+from kubeling.api.selectors import Requirement
+from kubeling.rules.pods import has_ended, qos_class
+from kubeling.rules.requests import Amounts, pod_requests, spec_limits
+from kubeling.rules.services import is_given_node_ports, node_ports
+
+Usage = Mapping[str, str]
+"""Quantities, by the names that `spec.hard` uses."""
+
+_COMPUTE = ("cpu", "memory", "ephemeral-storage")
+_COUNTED_BY_PLAIN_NAME = (
+    "configmaps",
+    "persistentvolumeclaims",
+    "pods",
+    "replicationcontrollers",
+    "resourcequotas",
+    "secrets",
+    "services",
+)
+_OF_CLASS, _OF_DEVICE_CLASS = ".storageclass.storage.k8s.io/", ".deviceclass.resource.k8s.io/devices"
+
+
+def counted_resource(name: str) -> str:
+    """The name of the resource whose objects are charged to this entry of `spec.hard`. Empty if none is."""
+    if name.startswith("count/") or name in _COUNTED_BY_PLAIN_NAME:
+        return name.removeprefix("count/")
+    if name in ("services.loadbalancers", "services.nodeports"):
+        return "services"
+    if name == "requests.storage" or _OF_CLASS in name:
+        return "persistentvolumeclaims"
+    if name.endswith(_OF_DEVICE_CLASS):
+        return "resourceclaims.resource.k8s.io"
+    of_pods = name.removeprefix("limits.") in _COMPUTE or name.startswith(("requests.", "hugepages-"))
+    return "pods" if of_pods else ""
+
+
+def usage_of(obj: Object, resource: Resource[Any]) -> Usage:
+    usage = {f"count/{resource.name}": "1"}
+    if isinstance(obj, Pod):
+        return usage if has_ended(obj) else usage | _pod(obj)
+    if resource.name in _COUNTED_BY_PLAIN_NAME:
+        usage[resource.name] = "1"
+    if isinstance(obj, Service):
+        ports = len(obj.spec.ports if is_given_node_ports(obj.spec) else node_ports(obj.spec))
+        return usage | {
+            "services.nodeports": str(ports),
+            "services.loadbalancers": str(int(obj.spec.type == "LoadBalancer")),
+        }
+    if isinstance(obj, PersistentVolumeClaim):
+        return usage | _claim(obj)
+    return usage | _devices(obj) if isinstance(obj, ResourceClaim) else usage
+
+
+def summed(usages: Iterable[Usage], names: Iterable[str]) -> Map[str]:
+    listed = list(usages)
+    return Map({name: total(*(usage[name] for usage in listed if name in usage)) for name in names})
+
+
+def _pod(pod: Pod) -> dict[str, str]:
+    requests, limits = _spelled(pod_requests(pod), pod.spec), _spelled(spec_limits(pod.spec), pod.spec)
+    return {
+        "pods": "1",
+        **{name: value for name, value in requests.items() if name in _COMPUTE or name.startswith("hugepages-")},
+        **{f"requests.{name}": value for name, value in requests.items()},
+        **{f"limits.{name}": value for name, value in limits.items() if name in _COMPUTE},
+    }
+
+
+def _spelled(amounts: Amounts, spec: PodSpec) -> dict[str, str]:
+    """In the style in which the pod's first container that names each resource wrote it."""
+    written: dict[str, str] = {}
+    for container in reversed(spec.containers + spec.init_containers):
+        written |= container.resources.limits | container.resources.requests
+    return {
+        name: spell(
+            Fraction(value, 1000) if name == "cpu" else value,
+            style(written.get(name, "1Ki" if name == "memory" else "1")),
+        )
+        for name, value in amounts.items()
+    }
+
+
+def _claim(claim: PersistentVolumeClaim) -> dict[str, str]:
+    sizes = [
+        held["storage"]
+        for held in (claim.spec.resources.requests, claim.status.allocated_resources)
+        if "storage" in held
+    ]
+    usage = {"persistentvolumeclaims": "1", "requests.storage": max(sizes, key=amount, default="0")}
+    if storage_class := claim.spec.storage_class_name:
+        usage |= {f"{storage_class}{_OF_CLASS}{name}": value for name, value in usage.items()}
+    return usage
+
+
+def _devices(claim: ResourceClaim) -> dict[str, str]:
+    """Alternatives count for the largest in each class, and a request for all devices for the most allowed."""
+    counts: dict[str, int] = {}
+    for request in claim.spec.devices.requests:
+        largest: dict[str, int] = {}
+        for choice in (request.exactly,) if request.exactly else request.first_available:
+            name = choice.device_class_name + _OF_DEVICE_CLASS
+            largest[name] = max(largest.get(name, 0), 32 if choice.allocation_mode == "All" else choice.count)
+        counts |= {name: counts.get(name, 0) + count for name, count in largest.items()}
+    return {name: str(count) for name, count in counts.items()}
+
+
+def in_scope(quota: ResourceQuota, obj: Object) -> bool:
+    terms = [ScopedResourceSelectorRequirement(scope_name=name, operator="Exists") for name in quota.spec.scopes]
+    terms += quota.spec.scope_selector.match_expressions if quota.spec.scope_selector else ()
+    return all(_matches(term, obj) for term in terms)
+
+
+def _matches(term: ScopedResourceSelectorRequirement, obj: Object) -> bool:
+    def among(*values: str | None) -> bool:
+        requirement = Requirement("value", term.operator, term.values)
+        return any(
+            requirement.matches({"value": value} if value else {}) for value in list(filter(None, values)) or [""]
+        )
+
+    if isinstance(obj, PersistentVolumeClaim) and term.scope_name == "VolumeAttributesClass":
+        return among(obj.spec.volume_attributes_class_name, obj.status.current_volume_attributes_class_name)
+    if not isinstance(obj, Pod):
+        return False
+    match term.scope_name:
+        case "Terminating" | "NotTerminating":
+            return (obj.spec.active_deadline_seconds is None) == (term.scope_name == "NotTerminating")
+        case "BestEffort" | "NotBestEffort":
+            return (qos_class(obj.spec) == "BestEffort") == (term.scope_name == "BestEffort")
+        case "PriorityClass":
+            return among(obj.spec.priority_class_name)
+    return term.scope_name == "CrossNamespacePodAffinity" and _crosses_namespaces(obj.spec)
+
+
+def _crosses_namespaces(spec: PodSpec) -> bool:
+    affinity = spec.affinity or Affinity()
+    kinds: list[PodAffinity | PodAntiAffinity] = [
+        affinity.pod_affinity or PodAffinity(),
+        affinity.pod_anti_affinity or PodAntiAffinity(),
+    ]
+    return any(
+        term.namespaces or term.namespace_selector
+        for kind in kinds
+        for term in (
+            *kind.required_during_scheduling_ignored_during_execution,
+            *(each.pod_affinity_term for each in kind.preferred_during_scheduling_ignored_during_execution),
+        )
+    )

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-from kubeling.api.core_v1 import Pod, PodTemplateSpec
+from kubeling.api.conditions import with_condition
+from kubeling.api.core_v1 import Pod, PodCondition, PodTemplateSpec
 from kubeling.api.errors import ApiError
 from kubeling.api.meta_v1 import ObjectMeta
+from kubeling.api.model import replace
 from kubeling.api.objects import Object
 from kubeling.rules.pods import available_at, is_ready
 from kubeling.runtime.context import Context
@@ -57,3 +59,19 @@ def is_available(pod: Pod, min_ready_seconds: int, ctx: Context) -> bool:
         return is_ready(pod)
     moment = available_at(pod, min_ready_seconds)
     return moment is not None and ctx.reached(moment, work=True)
+
+
+async def mark_disrupted(pod: Pod, reason: str, message: str, ctx: Context, *, phase: str = "") -> Pod:
+    """Says why the cluster is about to delete a pod, so that a Job's failure policy can tell."""
+    condition = PodCondition(
+        type="DisruptionTarget",
+        status="True",
+        reason=reason,
+        message=message,
+        last_transition_time=ctx.now,
+        observed_generation=pod.metadata.generation,
+    )
+    status = replace(
+        pod.status, conditions=with_condition(pod.status.conditions, condition), phase=phase or pod.status.phase
+    )
+    return await ctx.set_status(pod, status)

@@ -4,12 +4,12 @@ from kubeling.api.core_v1 import Namespace, ServiceAccount
 from kubeling.api.meta_v1 import ObjectMeta
 from kubeling.runtime.context import Context
 from kubeling.runtime.controller import controller
-from kubeling.runtime.triggers import watches
+from kubeling.runtime.triggers import its_namespace, watches
 
 
 @controller(
     Namespace,
-    watches(ServiceAccount, lambda account, _: [("", account.metadata.namespace)], when=0),
+    watches(ServiceAccount, its_namespace, when=0),
     name="serviceaccount",
 )
 async def service_account(namespace: Namespace, ctx: Context) -> None:

@@ -1,0 +1,143 @@
+"""A namespace that is being deleted is emptied, and then let go."""
+
+import contextlib
+from collections import Counter
+from typing import Any
+
+from kubeling.api.conditions import with_condition
+from kubeling.api.core_v1 import Namespace, NamespaceCondition, NamespaceSpec
+from kubeling.api.errors import ApiError, NotFound
+from kubeling.api.model import replace
+from kubeling.api.objects import Object
+from kubeling.api.resource import Resource
+from kubeling.runtime.changes import Changed
+from kubeling.runtime.every_kind import EveryKind, preferred_resources
+from kubeling.runtime.part import Runtime
+from kubeling.runtime.queue import WorkQueue
+
+FINALIZER = "kubernetes"
+
+# By type: the reason and message when all is well, and when it is not.
+_CONDITIONS = {
+    "NamespaceDeletionDiscoveryFailure": ("ResourcesDiscovered", "All resources successfully discovered", "", ""),
+    "NamespaceDeletionGroupVersionParsingFailure": (
+        "ParsedGroupVersions",
+        "All legacy kube types successfully parsed",
+        "",
+        "",
+    ),
+    "NamespaceDeletionContentFailure": (
+        "ContentDeleted",
+        "All content successfully deleted, may be waiting on finalization",
+        "ContentDeletionFailed",
+        "Failed to delete all resource types",
+    ),
+    "NamespaceContentRemaining": (
+        "ContentRemoved",
+        "All content successfully removed",
+        "SomeResourcesRemain",
+        "Some resources are remaining",
+    ),
+    "NamespaceFinalizersRemaining": (
+        "ContentHasNoFinalizers",
+        "All content-preserving finalizers finished",
+        "SomeFinalizersRemain",
+        "Some content in the namespace has finalizers remaining",
+    ),
+}
+
+
+class NamespaceController:
+    name = "namespace"
+
+    async def start(self, runtime: Runtime) -> None:
+        await runtime.synced(Namespace)
+        _Emptier(runtime)
+
+
+class _Emptier:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime, self._client, self._namespaces = runtime, runtime.client, runtime.informers[Namespace]
+        self._queue: WorkQueue[str] = WorkQueue(runtime.env, "controller namespace", self._empty)
+        self._contents: EveryKind | None = None
+        runtime.subscribe(Namespace, self._namespace_changed, Changed.ADDED | Changed.DELETION | Changed.SPEC)
+
+    def _namespace_changed(self, old: Namespace | None, new: Namespace | None, flags: int) -> None:
+        if new and new.metadata.deletion_timestamp:
+            self._queue.add(new.metadata.name)
+
+    def _content_changed(self, old: Object | None, new: Object | None, flags: int) -> None:
+        if old:
+            self._namespace_changed(None, self._namespaces.get(old.metadata.namespace), flags)
+
+    async def _empty(self, name: str) -> None:
+        namespace = await self._client.find(Namespace, name)
+        if not (namespace and namespace.metadata.deletion_timestamp and FINALIZER in namespace.spec.finalizers):
+            return
+        if self._contents is None:
+            self._contents = EveryKind(
+                self._runtime, lambda _: self._content_changed, Changed.DELETED | Changed.FINALIZERS
+            )
+            await self._contents.start()
+        was_following = self._contents.is_complete()
+        remaining: dict[Resource[Any], list[Object]] = {}
+        failures: list[ApiError] = []
+        # Pods go first, so that none outlives the network policies that confine it.
+        resources = [each for each in await preferred_resources(self._client, "list", "delete") if each.namespaced]
+        for resource in sorted(resources, key=lambda each: each.name != "pods"):
+            try:
+                if left := await self._clear(resource, name):
+                    remaining[resource] = left
+                    if resource.name == "pods" and any(pod.metadata.deletion_grace_period_seconds for pod in left):
+                        break
+            except ApiError as error:
+                failures.append(error)
+        namespace = await self._report(namespace, remaining, failures)
+        if failures:
+            raise failures[0]
+        if remaining:
+            if not was_following:  # what went before the caches were filled wakes nobody
+                self._queue.add_at(name, self._runtime.env.clock.time() + 0.1, work=True)
+        else:
+            kept = tuple(other for other in namespace.spec.finalizers if other != FINALIZER)
+            await self._client.update(namespace, replace(namespace, spec=NamespaceSpec(finalizers=kept)), "finalize")
+
+    async def _clear(self, resource: Resource[Any], namespace: str) -> list[Object]:
+        """Deletes the namespace's objects of one resource, and returns those that stay for now."""
+        with contextlib.suppress(NotFound):
+            present = (await self._client.list(resource, namespace)).items
+            if all(obj.metadata.deletion_timestamp for obj in present):
+                return present
+            if "deletecollection" in resource.verbs:
+                await self._client.delete_all(resource, namespace)
+            else:
+                for obj in present:
+                    await self._client.delete(obj)
+            return (await self._client.list(resource, namespace)).items
+        return []
+
+    async def _report(
+        self, namespace: Namespace, remaining: dict[Resource[Any], list[Object]], failures: list[ApiError]
+    ) -> Namespace:
+        finalizers = Counter(
+            name for objects in remaining.values() for obj in objects for name in obj.metadata.finalizers
+        )
+        troubles = {
+            "NamespaceDeletionContentFailure": [str(error) for error in failures],
+            "NamespaceContentRemaining": [
+                f"{each.plural}.{each.group} has {len(left)} resource instances" for each, left in remaining.items()
+            ],
+            "NamespaceFinalizersRemaining": [
+                f"{name} in {count} resource instances" for name, count in finalizers.items()
+            ],
+        }
+        conditions, now = namespace.status.conditions, self._runtime.env.clock.now()
+        for type, (reason, message, bad_reason, bad_message) in _CONDITIONS.items():
+            if details := sorted(troubles.get(type, ())):
+                reason, message = bad_reason, f"{bad_message}: {', '.join(details)}"
+            condition = NamespaceCondition(
+                type=type, status=str(bool(details)), reason=reason, message=message, last_transition_time=now
+            )
+            conditions = with_condition(conditions, condition)
+        reported = replace(namespace, status=replace(namespace.status, conditions=conditions))
+        return namespace if reported == namespace else await self._client.update(namespace, reported, "status")

@@ -1,0 +1,123 @@
+"""A node that stops reporting becomes Unknown, and a node's conditions become taints."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from kubeling.api.conditions import find_condition, is_true, with_condition
+from kubeling.api.coordination_v1 import Lease
+from kubeling.api.core_v1 import Node, NodeCondition, Pod, Taint
+from kubeling.api.model import replace
+from kubeling.api.objects import Key
+from kubeling.rules.nodes import (
+    LEASE_NAMESPACE,
+    NOT_READY_TAINT,
+    UNREACHABLE_TAINT,
+    is_failed,
+    readiness,
+    renewal_is_implied,
+)
+from kubeling.rules.pods import is_ready
+from kubeling.runtime.context import Context
+from kubeling.runtime.controller import controller
+from kubeling.runtime.indexes import PODS_BY_NODE
+from kubeling.runtime.informer import Informers
+from kubeling.runtime.triggers import watches
+
+NAME = "node-lifecycle"
+GRACE_SECONDS, STARTUP_GRACE_SECONDS = 50, 60
+TAINT_WHEN_READY_IS = {"False": NOT_READY_TAINT, "Unknown": UNREACHABLE_TAINT}
+
+_UNSCHEDULABLE = "node.kubernetes.io/unschedulable"
+_TAINT_WHEN_TRUE = {
+    "MemoryPressure": "node.kubernetes.io/memory-pressure",
+    "DiskPressure": "node.kubernetes.io/disk-pressure",
+    "PIDPressure": "node.kubernetes.io/pid-pressure",
+    "NetworkUnavailable": "node.kubernetes.io/network-unavailable",
+}
+_MANAGED = (*TAINT_WHEN_READY_IS.values(), *_TAINT_WHEN_TRUE.values(), _UNSCHEDULABLE)
+_REPORTED = ("Ready", "MemoryPressure", "DiskPressure", "PIDPressure")
+
+
+class _Heartbeats(dict[str, tuple[object, float]]):
+    """By node: its last sign of life, and when that was first seen here. A node's own clock is not trusted."""
+
+
+def _its_node(lease: Lease, informers: Informers) -> Iterator[Key]:
+    if lease.metadata.namespace == LEASE_NAMESPACE:
+        yield "", lease.metadata.name
+
+
+async def _forget(ctx: Context) -> None:
+    ctx.state(_Heartbeats).pop(ctx.key[1], None)
+
+
+@controller(Node, watches(Lease, _its_node), gone=_forget, name=NAME, component="node-controller")
+async def node_lifecycle(node: Node, ctx: Context) -> None:
+    if readiness(node) != "Unknown" and _is_silent(node, ctx):
+        node = await ctx.set_status(node, replace(node.status, conditions=_unknown(node, ctx.now)))
+        ctx.event(node, "NodeNotReady", f"Node {node.metadata.name} status is now: NodeNotReady")
+    await ctx.update(node, replace(node, spec=replace(node.spec, taints=_taints(node, ctx.now))))
+    if readiness(node) == "Unknown":
+        await _mark_pods_unready(node, ctx)
+
+
+def _is_silent(node: Node, ctx: Context) -> bool:
+    name, heartbeats = node.metadata.name, ctx.state(_Heartbeats)
+    lease, ready = ctx.get(Lease, name, LEASE_NAMESPACE), find_condition(node.status.conditions, "Ready")
+    if lease and renewal_is_implied(lease):
+        heartbeats.pop(name, None)
+        return False
+    sign = (node.metadata.uid, lease and lease.spec.renew_time, ready and ready.last_heartbeat_time)
+    if name not in heartbeats or heartbeats[name][0] != sign:
+        heartbeats[name] = (sign, ctx.time)
+    return ctx.reached(heartbeats[name][1] + (GRACE_SECONDS if ready else STARTUP_GRACE_SECONDS), work=is_failed(node))
+
+
+def _unknown(node: Node, now: datetime) -> tuple[NodeCondition, ...]:
+    conditions = node.status.conditions
+    for type in _REPORTED:
+        if last := find_condition(conditions, type):
+            lost = replace(last, reason="NodeStatusUnknown", message="Kubelet stopped posting node status.")
+        else:
+            lost = NodeCondition(
+                type=type,
+                reason="NodeStatusNeverUpdated",
+                message="Kubelet never posted node status.",
+                last_heartbeat_time=node.metadata.creation_timestamp,
+            )
+        conditions = with_condition(conditions, replace(lost, status="Unknown", last_transition_time=now))
+    return conditions
+
+
+def _taints(node: Node, now: datetime) -> tuple[Taint, ...]:
+    """A first NoExecute taint is not added here but at its zone's pace. One that is there follows the condition."""
+    wanted = [(key, "NoSchedule") for type, key in _TAINT_WHEN_TRUE.items() if is_true(node.status.conditions, type)]
+    wanted += [(_UNSCHEDULABLE, "NoSchedule")] * node.spec.unschedulable
+    if key := TAINT_WHEN_READY_IS.get(readiness(node)):
+        wanted += [(key, "NoSchedule")] + [(key, "NoExecute")] * any(map(evicts, node.spec.taints))
+    kept = [
+        taint
+        for taint in node.spec.taints
+        if (taint.key, taint.effect) in wanted
+        or not (evicts(taint) or (taint.key in _MANAGED and taint.effect == "NoSchedule"))
+    ]
+    present = [(taint.key, taint.effect) for taint in kept]
+    return (
+        *kept,
+        *(Taint(key=key, effect=effect, time_added=now) for key, effect in wanted if (key, effect) not in present),
+    )
+
+
+def evicts(taint: Taint) -> bool:
+    """Whether it is the taint by which an unhealthy node loses its pods."""
+    return taint.effect == "NoExecute" and taint.key in TAINT_WHEN_READY_IS.values()
+
+
+async def _mark_pods_unready(node: Node, ctx: Context) -> None:
+    for pod in ctx.cache(Pod).lookup(PODS_BY_NODE, node.metadata.name):
+        if is_ready(pod) and (ready := find_condition(pod.status.conditions, "Ready")):
+            conditions = with_condition(
+                pod.status.conditions, replace(ready, status="False", last_transition_time=ctx.now)
+            )
+            await ctx.set_status(pod, replace(pod.status, conditions=conditions))
+            ctx.event(pod, "NodeNotReady", "Node is not ready", warning=True)

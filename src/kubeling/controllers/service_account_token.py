@@ -1,0 +1,67 @@
+"""A Secret of the service account token type is filled in, and goes with its account."""
+
+from collections.abc import Iterator
+
+from kubeling.api.authentication_v1 import BoundObjectReference, TokenRequest, TokenRequestSpec
+from kubeling.api.catalog import resource_of
+from kubeling.api.core_v1 import ConfigMap, Secret, ServiceAccount
+from kubeling.api.meta_v1 import ObjectMeta
+from kubeling.api.model import replace
+from kubeling.api.objects import Key, key_of
+from kubeling.client.request import Request
+from kubeling.controllers.published_ca import ROOT_CA
+from kubeling.runtime.context import Context
+from kubeling.runtime.controller import controller
+from kubeling.runtime.indexes import Index
+from kubeling.runtime.informer import Informers
+from kubeling.runtime.triggers import watches
+
+_NAME, _UID = "kubernetes.io/service-account.name", "kubernetes.io/service-account.uid"
+_LIFETIME = 100 * 365 * 86400
+
+
+def _is_token(secret: Secret) -> bool:
+    return secret.type == "kubernetes.io/service-account-token"
+
+
+_TOKENS: Index[Secret] = Index(lambda secret: [secret.metadata.namespace] * _is_token(secret), when=0)
+
+
+def _tokens_beside(obj: ServiceAccount | ConfigMap, informers: Informers) -> Iterator[Key]:
+    if isinstance(obj, ServiceAccount) or obj.metadata.name == ROOT_CA:
+        yield from map(key_of, informers[Secret].lookup(_TOKENS, obj.metadata.namespace))
+
+
+@controller(
+    Secret,
+    watches(ServiceAccount, _tokens_beside, when=0),
+    watches(ConfigMap, _tokens_beside),
+    only=_is_token,
+    name="serviceaccount-token",
+)
+async def service_account_token(secret: Secret, ctx: Context) -> None:
+    meta = secret.metadata
+    name = meta.annotations.get(_NAME, "")
+    account = ctx.get(ServiceAccount, name) or await ctx.client.find(ServiceAccount, name, meta.namespace)
+    if account is None or meta.annotations.get(_UID, "") not in ("", account.metadata.uid):
+        await ctx.delete(secret)
+        return
+    data = {"namespace": meta.namespace.encode(), "token": secret.data.get("token") or await _token(secret, name, ctx)}
+    if root_ca := ctx.get(ConfigMap, ROOT_CA):
+        data["ca.crt"] = root_ca.data.get("ca.crt", "").encode()
+    annotated = replace(meta, annotations=meta.annotations | {_UID: account.metadata.uid})
+    await ctx.update(secret, replace(secret, metadata=annotated, data=secret.data | data))
+
+
+async def _token(secret: Secret, account: str, ctx: Context) -> bytes:
+    """One that lasts as long as the Secret does."""
+    meta = secret.metadata
+    holder = BoundObjectReference(kind="Secret", api_version="v1", name=meta.name, uid=meta.uid)
+    asked = TokenRequest(
+        metadata=ObjectMeta(name=account), spec=TokenRequestSpec(expiration_seconds=_LIFETIME, bound_object_ref=holder)
+    )
+    reply = await ctx.client.send(
+        Request("create", resource_of(ServiceAccount), meta.namespace, account, "token", asked)
+    )
+    issued: TokenRequest = reply.value
+    return issued.status.token.encode()

@@ -1,0 +1,193 @@
+"""Binds claims to volumes, asks provisioners for those that are missing, and releases volumes whose claim has gone."""
+
+from collections.abc import Collection
+
+from kubeling.api.core_v1 import PersistentVolume, PersistentVolumeClaim
+from kubeling.api.model import EMPTY, replace
+from kubeling.api.objects import Key, with_metadata
+from kubeling.api.storage_v1 import StorageClass
+from kubeling.rules import volumes
+from kubeling.runtime.changes import Changed
+from kubeling.runtime.context import Context
+from kubeling.runtime.controller import controller
+from kubeling.runtime.indexes import Index
+from kubeling.runtime.informer import Informers
+from kubeling.runtime.triggers import watches
+
+NAME, _COMPONENT = "persistentvolume-binder", "persistentvolume-controller"
+_UNRESERVED = ("", "")
+
+
+def _holder(volume: PersistentVolume) -> Key:
+    return (volume.spec.claim_ref.namespace, volume.spec.claim_ref.name) if volume.spec.claim_ref else _UNRESERVED
+
+
+_BY_HOLDER: Index[PersistentVolume] = Index(lambda volume: [_holder(volume)], Changed.SPEC)
+_WAITING: Index[PersistentVolumeClaim] = Index(lambda claim: [True] * (claim.status.phase != "Bound"), Changed.STATUS)
+
+
+def _waiting_claims(_: object, informers: Informers) -> Collection[Key]:
+    return informers[PersistentVolumeClaim].indexed(_WAITING).get(True, ())
+
+
+def _claims_for(volume: PersistentVolume, informers: Informers) -> Collection[Key]:
+    return [_holder(volume)] if volume.spec.claim_ref else _waiting_claims(volume, informers)
+
+
+@controller(
+    PersistentVolumeClaim,
+    watches(PersistentVolume, _claims_for),
+    watches(StorageClass, _waiting_claims),
+    name=NAME,
+    component=_COMPONENT,
+    workers=1,
+)
+async def claim_binding(claim: PersistentVolumeClaim, ctx: Context) -> None:
+    if not claim.spec.volume_name:
+        await _find_volume(claim, ctx)
+        return
+    name, was_bound = claim.spec.volume_name, volumes.BIND_COMPLETED in claim.metadata.annotations
+    volume = ctx.get(PersistentVolume, name) or (await ctx.client.find(PersistentVolume, name) if was_bound else None)
+    if volume is None:
+        if was_bound:
+            await _lose(
+                claim, "ClaimLost", "Bound claim has lost its PersistentVolume. Data on the volume is lost!", ctx
+            )
+    elif volume.spec.claim_ref and not volumes.is_reserved_for(volume, claim):
+        if was_bound:
+            await _lose(
+                claim, "ClaimMisbound", "Two claims are bound to the same volume, this one is bound incorrectly", ctx
+            )
+        else:
+            ctx.event(claim, "FailedBinding", f'volume "{name}" already bound to a different claim.', warning=True)
+    elif not (was_bound or volume.spec.claim_ref) and (problem := volumes.mismatch(volume, claim)):
+        ctx.event(claim, "VolumeMismatch", f'Cannot bind to requested volume "{name}": {problem}', warning=True)
+    else:
+        await _bind(claim, volume, ctx)
+
+
+async def _lose(claim: PersistentVolumeClaim, reason: str, message: str, ctx: Context) -> None:
+    if claim.status.phase != "Lost":
+        await ctx.set_status(claim, replace(claim.status, phase="Lost", access_modes=(), capacity=EMPTY))
+        ctx.event(claim, reason, message, warning=True)
+
+
+async def _find_volume(claim: PersistentVolumeClaim, ctx: Context) -> None:
+    cache, class_name = ctx.cache(PersistentVolume), volumes.storage_class_of(claim)
+    storage_class = ctx.get(StorageClass, class_name)
+    waits = storage_class is not None and storage_class.volume_binding_mode == "WaitForFirstConsumer"
+    fitting = [
+        each
+        for each in cache.lookup(_BY_HOLDER, ctx.key)
+        if volumes.is_reserved_for(each, claim) and not each.metadata.deletion_timestamp
+    ]
+    if not (fitting or waits):
+        fitting = [each for each in cache.lookup(_BY_HOLDER, _UNRESERVED) if volumes.is_free_for(each, claim)]
+    if fitting:
+        await _bind(claim, min(fitting, key=volumes.snugness), ctx)
+    elif (
+        claim.spec.storage_class_name is None
+        and not class_name
+        and (default := volumes.default_class(ctx.cache(StorageClass)))
+    ):
+        await ctx.update(claim, replace(claim, spec=replace(claim.spec, storage_class_name=default.metadata.name)))
+    elif waits and volumes.SELECTED_NODE not in claim.metadata.annotations:
+        ctx.event(claim, "WaitForFirstConsumer", "waiting for first consumer to be created before binding")
+    elif storage_class:
+        await _ask_provisioner(claim, storage_class.provisioner, ctx)
+    elif class_name:
+        ctx.event(claim, "ProvisioningFailed", f'storageclass.storage.k8s.io "{class_name}" not found', warning=True)
+    else:
+        ctx.event(claim, "FailedBinding", "no persistent volumes available for this claim and no storage class is set")
+
+
+async def _ask_provisioner(claim: PersistentVolumeClaim, provisioner: str, ctx: Context) -> None:
+    if provisioner == volumes.NO_PROVISIONER:
+        ctx.event(claim, "ProvisioningFailed", f"no volume plugin matched name: {provisioner}", warning=True)
+    elif claim.metadata.annotations.get(volumes.STORAGE_PROVISIONER) != provisioner:
+        asked = dict.fromkeys(
+            [volumes.STORAGE_PROVISIONER, "volume.beta.kubernetes.io/storage-provisioner"], provisioner
+        )
+        await ctx.update(claim, with_metadata(claim, annotations=claim.metadata.annotations | asked))
+        ctx.event(
+            claim,
+            "ExternalProvisioning",
+            f"Waiting for a volume to be created either by the external provisioner '{provisioner}' or manually by "
+            "the system administrator. If volume creation is delayed, please verify that the provisioner is running "
+            "and correctly registered.",
+        )
+
+
+async def _bind(claim: PersistentVolumeClaim, volume: PersistentVolume, ctx: Context) -> None:
+    """The volume first: whichever of two claims writes it wins, and the other gets a conflict."""
+    ours = {volumes.BOUND_BY_CONTROLLER: "yes"}
+    if not (volume.spec.claim_ref and volume.spec.claim_ref.uid):
+        marked = with_metadata(
+            volume, annotations=volume.metadata.annotations | ({} if volume.spec.claim_ref else ours)
+        )
+        volume = await ctx.update(
+            volume, replace(marked, spec=replace(volume.spec, claim_ref=volumes.reference_to(claim)))
+        )
+    await _enter(volume, "Bound", ctx)
+    marks = {volumes.BIND_COMPLETED: "yes"} | ({} if claim.spec.volume_name else ours)
+    bound = with_metadata(claim, annotations=claim.metadata.annotations | marks)
+    claim = await ctx.update(claim, replace(bound, spec=replace(claim.spec, volume_name=volume.metadata.name)))
+    if claim.status.phase != "Bound":  # later the capacity is the resizer's to report
+        await ctx.set_status(
+            claim,
+            replace(
+                claim.status,
+                phase="Bound",
+                access_modes=volume.spec.access_modes,
+                capacity=volume.spec.capacity,
+                current_volume_attributes_class_name=volume.spec.volume_attributes_class_name,
+            ),
+        )
+
+
+async def _enter(volume: PersistentVolume, phase: str, ctx: Context, message: str = "") -> None:
+    if volume.status.phase != phase:
+        await ctx.set_status(volume, replace(volume.status, phase=phase, message=message))
+
+
+def _volumes_of(claim: PersistentVolumeClaim, informers: Informers) -> Collection[Key]:
+    return informers[PersistentVolume].indexed(_BY_HOLDER).get((claim.metadata.namespace, claim.metadata.name), ())
+
+
+@controller(
+    PersistentVolume, watches(PersistentVolumeClaim, _volumes_of, when=Changed.SPEC), name=NAME, component=_COMPONENT
+)
+async def volume_release(volume: PersistentVolume, ctx: Context) -> None:
+    held = volume.spec.claim_ref
+    if not (held and held.uid):
+        await _enter(volume, "Available", ctx)
+        return
+    claim = ctx.get(PersistentVolumeClaim, held.name, held.namespace)
+    if not (claim and claim.metadata.uid == held.uid):
+        claim = await ctx.client.find(PersistentVolumeClaim, held.name, held.namespace)
+    if not (claim and claim.metadata.uid == held.uid):
+        await _reclaim(volume, ctx)
+    elif claim.spec.volume_name not in ("", volume.metadata.name):  # the claim took another
+        await (_reclaim(volume, ctx) if volumes.PROVISIONED_BY in volume.metadata.annotations else _free(volume, ctx))
+
+
+async def _reclaim(volume: PersistentVolume, ctx: Context) -> None:
+    """Deleting a released volume is its provisioner's work."""
+    policy = volume.spec.persistent_volume_reclaim_policy
+    if policy == "Recycle":
+        await _free(volume, ctx)
+    elif policy == "Delete" and not (volume.spec.csi or volumes.PROVISIONED_BY in volume.metadata.annotations):
+        message = f'error getting deleter volume plugin for volume "{ctx.key[1]}": no deletable volume plugin matched'
+        if volume.status.phase != "Failed":
+            ctx.event(volume, "VolumeFailedDelete", message, warning=True)
+        await _enter(volume, "Failed", ctx, message)
+    elif volume.status.phase != "Failed":
+        await _enter(volume, "Released", ctx)
+
+
+async def _free(volume: PersistentVolume, ctx: Context) -> None:
+    """A reservation that a user made stays, for the next claim of that name."""
+    held, marks = volume.spec.claim_ref, volume.metadata.annotations
+    kept = replace(held, uid="") if held and volumes.BOUND_BY_CONTROLLER not in marks else None
+    unmarked = with_metadata(volume, annotations=marks.without(volumes.BOUND_BY_CONTROLLER))
+    await ctx.update(volume, replace(unmarked, spec=replace(volume.spec, claim_ref=kept)))

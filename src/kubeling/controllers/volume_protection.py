@@ -1,0 +1,56 @@
+"""A claim outlives the pods that use it, and a volume its claim."""
+
+from collections.abc import Iterator
+
+from kubeling.api.core_v1 import PersistentVolume, PersistentVolumeClaim, Pod
+from kubeling.api.objects import Key
+from kubeling.rules.volumes import claim_names
+from kubeling.runtime.changes import Changed
+from kubeling.runtime.context import Context
+from kubeling.runtime.controller import controller
+from kubeling.runtime.indexes import PODS_BY_CLAIM
+from kubeling.runtime.informer import Informers
+from kubeling.runtime.triggers import watches
+
+CLAIM_FINALIZER, VOLUME_FINALIZER = "kubernetes.io/pvc-protection", "kubernetes.io/pv-protection"
+
+
+def _its_claims(pod: Pod, informers: Informers) -> Iterator[Key]:
+    if informers[PersistentVolumeClaim].objects:
+        yield from ((pod.metadata.namespace, name) for name in claim_names(pod))
+
+
+@controller(
+    PersistentVolumeClaim,
+    watches(Pod, _its_claims, when=0),
+    when=Changed.DELETION | Changed.FINALIZERS,
+    name="persistentvolumeclaim-protection",
+)
+async def claim_protection(claim: PersistentVolumeClaim, ctx: Context) -> None:
+    if not claim.metadata.deletion_timestamp:
+        await ctx.add_finalizer(claim, CLAIM_FINALIZER)
+    elif CLAIM_FINALIZER in claim.metadata.finalizers and not await _is_in_use(claim, ctx):
+        await ctx.remove_finalizer(claim, CLAIM_FINALIZER)
+
+
+async def _is_in_use(claim: PersistentVolumeClaim, ctx: Context) -> bool:
+    def holds(pod: Pod) -> bool:
+        return bool(pod.spec.node_name) and claim.metadata.name in claim_names(pod) and not _is_shut_down(pod)
+
+    if any(map(holds, ctx.cache(Pod).lookup(PODS_BY_CLAIM, ctx.key))):
+        return True
+    # A cache that is fed over the network may lack a pod that has only just been bound.
+    return ctx.client.concurrency > 1 and any(map(holds, (await ctx.client.list(Pod, ctx.key[0])).items))
+
+
+def _is_shut_down(pod: Pod) -> bool:
+    """Its ephemeral claims must be able to go before it does, or a foreground deletion would never end."""
+    return pod.metadata.deletion_grace_period_seconds == 0
+
+
+@controller(PersistentVolume, name="persistentvolume-protection")
+async def volume_protection(volume: PersistentVolume, ctx: Context) -> None:
+    if not volume.metadata.deletion_timestamp:
+        await ctx.add_finalizer(volume, VOLUME_FINALIZER)
+    elif volume.status.phase != "Bound":
+        await ctx.remove_finalizer(volume, VOLUME_FINALIZER)

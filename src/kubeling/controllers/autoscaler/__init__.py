@@ -1,0 +1,177 @@
+"""HorizontalPodAutoscalers, on the resource metrics of pods and containers."""
+
+from typing import Any
+
+from kubeling.api import autoscaling_v2 as v2
+from kubeling.api.autoscaling_v1 import Scale
+from kubeling.api.autoscaling_v2 import HorizontalPodAutoscaler
+from kubeling.api.conditions import with_condition
+from kubeling.api.core_v1 import Pod
+from kubeling.api.errors import ApiError
+from kubeling.api.model import replace
+from kubeling.api.objects import CustomObject, Key
+from kubeling.api.resource import Resource
+from kubeling.api.selectors import parse_selector
+from kubeling.controllers.autoscaler.behaviour import REASONS, Memory
+from kubeling.controllers.autoscaler.load import Measure, NoMeasure, proposal
+from kubeling.runtime.changes import Changed
+from kubeling.runtime.context import Context
+from kubeling.runtime.controller import controller
+
+PERIOD = 15
+
+_POD_METRICS = Resource("metrics.k8s.io", "v1beta1", "pods", "", "PodMetrics", True, CustomObject, ("get", "list"))
+
+
+class _Memories(dict[Key, Memory]):
+    pass
+
+
+async def _forget(ctx: Context) -> None:
+    ctx.state(_Memories).pop(ctx.key, None)
+
+
+@controller(HorizontalPodAutoscaler, when=Changed.SPEC, gone=_forget, component="horizontal-pod-autoscaler")
+async def horizontal_pod_autoscaler(hpa: HorizontalPodAutoscaler, ctx: Context) -> None:
+    ctx.reached(ctx.time + PERIOD)
+    review = _Review(hpa, ctx)
+    await review.run()
+    await ctx.set_status(hpa, review.status)
+
+
+class _Review:
+    def __init__(self, hpa: HorizontalPodAutoscaler, ctx: Context) -> None:
+        self._hpa, self._ctx, self.status = hpa, ctx, hpa.status
+
+    def _note(self, type: str, state: bool, reason: str, message: str) -> None:
+        condition = v2.HorizontalPodAutoscalerCondition(
+            type=type, status=str(state), reason=reason, message=message, last_transition_time=self._ctx.now
+        )
+        self.status = replace(self.status, conditions=with_condition(self.status.conditions, condition))
+
+    def _fail(self, type: str, reason: str, what: str, why: object) -> None:
+        self._ctx.event(self._hpa, reason, str(why), warning=True)
+        self._note(type, False, reason, f"{what}: {why}")
+
+    async def run(self) -> None:
+        ctx, target = self._ctx, self._hpa.spec.scale_target_ref
+        group = target.api_version.rpartition("/")[0]
+        try:
+            resource: Resource[Any] = await ctx.client.resource(f"{target.kind}.{group}".rstrip("."))
+            scale: Scale = await ctx.client.get(resource, target.name, ctx.key[0], subresource="scale")
+        except ApiError as error:
+            self._fail(
+                "AbleToScale",
+                "FailedGetScale",
+                "the HPA controller was unable to get the target's current scale",
+                error,
+            )
+            return
+        self._note(
+            "AbleToScale", True, "SucceededGetScale", "the HPA controller was able to get the target's current scale"
+        )
+        current = scale.spec.replicas
+        memory = ctx.state(_Memories).setdefault(ctx.key, Memory(current, ctx.time))
+        self.status = replace(self.status, current_replicas=current)
+        if (decided := await self._decide(scale, memory)) is None:
+            return
+        wanted, why = decided
+        self.status = replace(self.status, desired_replicas=wanted)
+        if wanted != current:
+            change = {"metadata": {"resourceVersion": scale.metadata.resource_version}, "spec": {"replicas": wanted}}
+            await ctx.client.patch(resource, target.name, change, ctx.key[0], subresource="scale")
+            memory.scaled(wanted - current, ctx.time)
+            ctx.event(self._hpa, "SuccessfulRescale", f"New size: {wanted}; reason: {why}")
+            self._note(
+                "AbleToScale",
+                True,
+                "SucceededRescale",
+                f"the HPA controller was able to update the target scale to {wanted}",
+            )
+            self.status = replace(self.status, last_scale_time=ctx.now)
+
+    async def _decide(self, scale: Scale, memory: Memory) -> tuple[int, str] | None:
+        """The replicas, and why."""
+        spec, current = self._hpa.spec, scale.spec.replicas
+        if current == 0:
+            self._note(
+                "ScalingActive",
+                False,
+                "ScalingDisabled",
+                "scaling is disabled since the replica count of the target is zero",
+            )
+            return 0, ""
+        if current > spec.max_replicas:
+            return spec.max_replicas, "Current number of replicas above Spec.MaxReplicas"
+        if current < (least := spec.min_replicas or 1):
+            return least, "Current number of replicas below Spec.MinReplicas"
+        proposals = await self._proposals(scale)
+        proposed, metric = max(proposals, default=(0, ""))
+        if not proposals or (len(proposals) < len(spec.metrics) and proposed < current):  # never shrink half blind
+            return None
+        self._note(
+            "ScalingActive",
+            True,
+            "ValidMetricFound",
+            f"the HPA was able to successfully calculate a replica count from {metric}",
+        )
+        decision = memory.decide(spec, current, proposed, self._ctx.time)
+        self._note("AbleToScale", True, decision.stabilised, REASONS[decision.stabilised])
+        self._note(
+            "ScalingLimited", decision.limited != "DesiredWithinRange", decision.limited, REASONS[decision.limited]
+        )
+        return (
+            decision.replicas,
+            f"{metric} above target" if decision.replicas > current else "All metrics below target",
+        )
+
+    async def _proposals(self, scale: Scale) -> list[tuple[int, str]]:
+        proposals, statuses = [], []
+        for metric in self._hpa.spec.metrics:
+            try:
+                measure = _measure(metric)
+                replicas, value = await self._propose(measure, scale)
+            except NoMeasure as error:
+                self._fail(
+                    "ScalingActive",
+                    f"FailedGet{metric.type}Metric",
+                    "the HPA was unable to compute the replica count",
+                    error,
+                )
+                continue
+            kind = "container resource" if measure.container else "resource"
+            unit = " utilization (percentage of request)" if measure.target.average_utilization else ""
+            proposals.append((replicas, f"{measure.resource} {kind}{unit}"))
+            statuses.append(_status(measure, value))
+        self.status = replace(self.status, current_metrics=tuple(statuses))
+        return proposals
+
+    async def _propose(self, measure: Measure, scale: Scale) -> tuple[int, v2.MetricValueStatus]:
+        ctx, namespace = self._ctx, self._ctx.key[0]
+        try:
+            wanted = parse_selector(scale.status.selector)
+            if not wanted.requirements:
+                raise NoMeasure("the HPA target's scale is missing a selector")
+            metrics = {
+                each.metadata.name: each
+                for each in (await ctx.client.list(_POD_METRICS, namespace, labels=wanted)).items
+            }
+            return proposal(measure, scale.spec.replicas, ctx.cache(Pod).select(namespace, wanted), metrics, ctx.now)
+        except (ApiError, NoMeasure, ValueError) as error:
+            what = "utilization" if measure.target.average_utilization else "usage"
+            raise NoMeasure(f"failed to get {measure.resource} {what}: {error}") from None
+
+
+def _measure(metric: v2.MetricSpec) -> Measure:
+    if metric.resource:
+        return Measure(metric.resource.name, "", metric.resource.target)
+    if source := metric.container_resource:
+        return Measure(source.name, source.container, source.target)
+    raise NoMeasure(f"kubeling autoscales on resource metrics only, not on {metric.type} metrics")
+
+
+def _status(measure: Measure, value: v2.MetricValueStatus) -> v2.MetricStatus:
+    if not measure.container:
+        return v2.MetricStatus(type="Resource", resource=v2.ResourceMetricStatus(name=measure.resource, current=value))
+    of_container = v2.ContainerResourceMetricStatus(name=measure.resource, container=measure.container, current=value)
+    return v2.MetricStatus(type="ContainerResource", container_resource=of_container)

@@ -1,0 +1,131 @@
+"""CronJobs: a Job for each time that the schedule names."""
+
+import itertools
+from datetime import datetime, timedelta
+
+from kubeling.api.batch_v1 import CronJob, CronJobStatus, Job
+from kubeling.api.conditions import is_true
+from kubeling.api.core_v1 import ObjectReference
+from kubeling.api.errors import AlreadyExists, ApiError
+from kubeling.api.meta_v1 import ObjectMeta
+from kubeling.api.model import replace
+from kubeling.controllers.job.verdict import is_finished
+from kubeling.rules.cron import Schedule, parse_schedule
+from kubeling.runtime.changes import changed
+from kubeling.runtime.context import Context
+from kubeling.runtime.controller import controller
+from kubeling.runtime.triggers import owns
+
+_MANY_MISSED = 100
+_LONGEST_DEADLINE = 100 * 365 * 86400
+
+
+@controller(CronJob, owns(Job, when=changed(is_finished)), name="cronjob")
+async def cron_job(cron: CronJob, ctx: Context) -> None:
+    jobs = ctx.owned(Job)
+    status = await _with_jobs_seen(cron, jobs, ctx)
+    await _trim_history(cron, jobs, ctx)
+    try:
+        if not (cron.spec.suspend or cron.metadata.deletion_timestamp):
+            status = await _start_what_is_due(cron, status, ctx)
+    finally:
+        await ctx.set_status(cron, status)
+
+
+async def _with_jobs_seen(cron: CronJob, jobs: list[Job], ctx: Context) -> CronJobStatus:
+    by_uid, active = {job.metadata.uid: job for job in jobs}, []
+    for reference in cron.status.active:
+        job = by_uid.get(reference.uid) or await ctx.client.find(Job, reference.name, reference.namespace)
+        if job is None or job.metadata.uid != reference.uid:
+            ctx.event(cron, "MissingJob", f"Active job went missing: {reference.name}")
+        elif is_finished(job):
+            outcome = "Complete" if is_true(job.status.conditions, "Complete") else "Failed"
+            ctx.event(cron, "SawCompletedJob", f"Saw completed job: {reference.name}, condition: {outcome}")
+        else:
+            active.append(reference)
+    successes = filter(None, [cron.status.last_successful_time, *(job.status.completion_time for job in jobs)])
+    return replace(cron.status, active=tuple(active), last_successful_time=max(successes, default=None))
+
+
+async def _trim_history(cron: CronJob, jobs: list[Job], ctx: Context) -> None:
+    for outcome, limit in (
+        ("Complete", cron.spec.successful_jobs_history_limit),
+        ("Failed", cron.spec.failed_jobs_history_limit),
+    ):
+        ended = [job for job in jobs if is_true(job.status.conditions, outcome) and not job.metadata.deletion_timestamp]
+        ended.sort(key=lambda job: (job.status.start_time or ctx.now, job.metadata.name))
+        for job in ended[: max(len(ended) - limit, 0)] if limit is not None else ():
+            await _delete(cron, job, ctx)
+
+
+async def _delete(cron: CronJob, job: Job, ctx: Context) -> None:
+    if await ctx.delete(job):
+        ctx.event(cron, "SuccessfulDelete", f"Deleted job {job.metadata.name}")
+
+
+def _latest_due(cron: CronJob, schedule: Schedule, ctx: Context) -> datetime | None:
+    """Of the times that were missed, only the last is made up for."""
+    since = cron.status.last_schedule_time or cron.metadata.creation_timestamp or ctx.now
+    if (deadline := cron.spec.starting_deadline_seconds) is not None:
+        since = max(since, ctx.now - timedelta(seconds=min(deadline, _LONGEST_DEADLINE) + 1))
+    missed = list(itertools.islice(itertools.takewhile(ctx.reached, schedule.times_after(since)), _MANY_MISSED + 1))
+    if len(missed) > _MANY_MISSED:
+        message = "too many missed start times. Set or decrease .spec.startingDeadlineSeconds or check clock skew"
+        ctx.event(cron, "TooManyMissedTimes", message, warning=True)
+        # Rather than walk through years of them, look back from now, twice as far each time.
+        span, missed = timedelta(minutes=1), []
+        while not missed:
+            missed, span = list(itertools.takewhile(ctx.reached, schedule.times_after(ctx.now - span))), span * 2
+    return missed[-1] if missed else None
+
+
+async def _start_what_is_due(cron: CronJob, status: CronJobStatus, ctx: Context) -> CronJobStatus:
+    try:
+        schedule = parse_schedule(cron.spec.schedule, cron.spec.time_zone)
+    except ValueError as error:
+        ctx.event(cron, "UnparseableSchedule", f'unparseable schedule: "{cron.spec.schedule}" : {error}', warning=True)
+        return status
+    if (due := _latest_due(cron, schedule, ctx)) is None:
+        return status
+    if status.active and cron.spec.concurrency_policy == "Forbid":
+        ctx.event(
+            cron,
+            "JobAlreadyActive",
+            "Not starting job because prior execution is running and concurrency policy is Forbid",
+        )
+        return status
+    if cron.spec.concurrency_policy == "Replace":
+        for reference in status.active:
+            await _delete(
+                cron,
+                Job(metadata=ObjectMeta(name=reference.name, namespace=reference.namespace, uid=reference.uid)),
+                ctx,
+            )
+        status = replace(status, active=())
+    job = await _create(cron, due.astimezone(schedule.zone), ctx)
+    meta = job.metadata
+    reference = ObjectReference(
+        kind=job.kind,
+        api_version=job.api_version,
+        namespace=meta.namespace,
+        name=meta.name,
+        uid=meta.uid,
+        resource_version=meta.resource_version,
+    )
+    return replace(status, active=(*status.active, reference), last_schedule_time=due)
+
+
+async def _create(cron: CronJob, due: datetime, ctx: Context) -> Job:
+    """The name follows from the time, so a run that was started before a crash is found and not doubled."""
+    template, name = cron.spec.job_template, f"{cron.metadata.name}-{int(due.timestamp()) // 60}"
+    stamp = {"batch.kubernetes.io/cronjob-scheduled-timestamp": due.isoformat().replace("+00:00", "Z")}
+    meta = ObjectMeta(name=name, labels=template.metadata.labels, annotations=template.metadata.annotations | stamp)
+    try:
+        job = await ctx.create(ctx.child(Job(metadata=meta, spec=template.spec)))
+    except AlreadyExists:
+        return await ctx.client.get(Job, name, cron.metadata.namespace)
+    except ApiError as error:
+        ctx.event(cron, "FailedCreate", f"Error creating job: {error}", warning=True)
+        raise
+    ctx.event(cron, "SuccessfulCreate", f"Created job {name}")
+    return job

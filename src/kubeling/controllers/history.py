@@ -1,0 +1,66 @@
+"""ControllerRevisions: the templates that a StatefulSet or a DaemonSet has had."""
+
+from collections.abc import Collection
+from functools import lru_cache
+from typing import Any
+
+from kubeling.api.apps_v1 import ControllerRevision, DaemonSet, StatefulSet
+from kubeling.api.codec import DecodeError, from_json, to_json
+from kubeling.api.core_v1 import PodTemplateSpec
+from kubeling.api.errors import AlreadyExists
+from kubeling.api.meta_v1 import ObjectMeta
+from kubeling.api.model import freeze, replace
+from kubeling.rules.templates import template_hash
+from kubeling.runtime.context import Context
+
+REVISION_LABEL = "controller-revision-hash"
+"""On a pod: which revision it runs."""
+
+Revised = StatefulSet | DaemonSet
+
+
+@lru_cache(1024)
+def _template_in(data: Any) -> PodTemplateSpec:
+    try:
+        return from_json(data["spec"]["template"], PodTemplateSpec)
+    except (DecodeError, KeyError, TypeError):
+        return PodTemplateSpec()
+
+
+def template_of(revision: ControllerRevision) -> PodTemplateSpec:
+    return _template_in(revision.data)
+
+
+async def latest_revision(owner: Revised, hash_label: str, ctx: Context) -> ControllerRevision | None:
+    """The one that holds the present template, made or renumbered as needed.
+
+    None if its name is taken. The owner's collision count has then been raised, which brings it back here.
+    """
+    history, template = ctx.owned(ControllerRevision), owner.spec.template
+    highest = max((each.revision for each in history), default=0)
+    if equal := [each for each in history if template_of(each) == template]:
+        found = max(equal, key=lambda each: each.revision)
+        return found if found.revision == highest else await ctx.update(found, replace(found, revision=highest + 1))
+    digest = template_hash(template, owner.status.collision_count)
+    meta = ObjectMeta(
+        name=f"{owner.metadata.name[:223]}-{digest}",
+        labels=template.metadata.labels | {hash_label: digest},
+        annotations=owner.metadata.annotations,
+    )
+    # `kubectl rollout undo` applies this as a patch.
+    data = freeze({"spec": {"template": to_json(template) | {"$patch": "replace"}}})
+    try:
+        return await ctx.create(ctx.child(ControllerRevision(metadata=meta, data=data, revision=highest + 1)))
+    except AlreadyExists:
+        taken = await ctx.client.get(ControllerRevision, meta.name, owner.metadata.namespace)
+        if template_of(taken) == template and any(
+            each.uid == owner.metadata.uid for each in taken.metadata.owner_references
+        ):
+            return taken
+        await ctx.set_status(owner, replace(owner.status, collision_count=(owner.status.collision_count or 0) + 1))
+        return None
+
+
+async def trim_history(owner: Revised, unused: Collection[ControllerRevision], ctx: Context) -> None:
+    if (limit := owner.spec.revision_history_limit) is not None and 0 <= limit < len(unused):
+        await ctx.for_each(sorted(unused, key=lambda each: each.revision)[: len(unused) - limit], ctx.delete)

@@ -1,0 +1,70 @@
+"""Whether a Job has reached its end, and which. Pure."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from kubeling.api.batch_v1 import Job
+from kubeling.api.conditions import find_condition, is_true
+from kubeling.api.core_v1 import Pod
+from kubeling.controllers.job.policies import met_success_rule
+from kubeling.controllers.job.tally import Tally
+
+SUCCESS, FAILURE = "SuccessCriteriaMet", "FailureTarget"
+FINAL = {SUCCESS: "Complete", FAILURE: "Failed"}
+"""A Job gets the first condition when its end is decided, and the second when its last pod has stopped."""
+
+_LONGEST_DEADLINE = 100 * 365 * 86400
+
+
+class Verdict(NamedTuple):
+    type: str
+    reason: str
+    message: str
+
+
+def is_finished(job: Job) -> bool:
+    return any(is_true(job.status.conditions, type) for type in FINAL.values())
+
+
+def deadline_of(job: Job) -> datetime | None:
+    seconds, started = job.spec.active_deadline_seconds, job.status.start_time
+    return (
+        None
+        if seconds is None or not started or job.spec.suspend
+        else started + timedelta(seconds=min(seconds, _LONGEST_DEADLINE))
+    )
+
+
+def verdict_on(job: Job, tally: Tally, active: list[Pod], now: datetime) -> Verdict | None:
+    for type in FINAL:
+        if (decided := find_condition(job.status.conditions, type)) and decided.status == "True":
+            return Verdict(type, decided.reason, decided.message)
+    spec, given_up = job.spec, len(tally.given_up)
+    if tally.fatal:
+        return Verdict(FAILURE, "PodFailurePolicy", tally.fatal)
+    if tally.failed > (spec.backoff_limit or 0) or _restarted_too_often(job, active):
+        return Verdict(FAILURE, "BackoffLimitExceeded", "Job has reached the specified backoff limit")
+    if (deadline := deadline_of(job)) and deadline <= now:
+        return Verdict(FAILURE, "DeadlineExceeded", "Job was active longer than specified deadline")
+    if spec.max_failed_indexes is not None and given_up > spec.max_failed_indexes:
+        return Verdict(
+            FAILURE, "MaxFailedIndexesExceeded", "Job has exceeded the specified maximal number of failed indexes"
+        )
+    if given_up and given_up + len(tally.done) >= (spec.completions or 0):
+        return Verdict(FAILURE, "FailedIndexes", "Job has failed indexes")
+    if (rule := met_success_rule(job, tally.done)) is not None:
+        return Verdict(SUCCESS, "SuccessPolicy", f"Matched rules at index {rule}")
+    if not active and tally.succeeded >= (1 if spec.completions is None else spec.completions):
+        return Verdict(SUCCESS, "CompletionsReached", "Reached expected number of succeeded pods")
+    return None
+
+
+def _restarted_too_often(job: Job, active: list[Pod]) -> bool:
+    if job.spec.template.spec.restart_policy != "OnFailure":
+        return False
+    restarts = sum(
+        each.restart_count
+        for pod in active
+        for each in (*pod.status.init_container_statuses, *pod.status.container_statuses)
+    )
+    return restarts >= max(job.spec.backoff_limit or 0, 1)

@@ -12,6 +12,7 @@ from kubeling.apiserver.pipeline import ApiServer
 from kubeling.base.environment import Environment
 from kubeling.client.protocol import Client
 from kubeling.cluster.settings import Settings
+from kubeling.controllers.published_ca import PUBLISHERS
 from kubeling.runtime.informer import Informers
 from kubeling.runtime.part import Part, Runtime
 from kubeling.storage.store import Store
@@ -32,6 +33,7 @@ class Assembly:
         """For whoever drives the cluster."""
         self.informers = Informers(DirectClient(self.api, ""), env)
         self.running: list[tuple[Part, Runtime]] = []
+        self._ca_pem = "There is no certificate until the cluster is served.\n"
 
     async def start(self) -> None:
         """Returns once a pod can be created."""
@@ -40,10 +42,21 @@ class Assembly:
         for node in default_nodes(self.settings.nodes):
             if not self.api.stored(Node).get(node.metadata.name, ""):
                 await kubelet.create(node)
-        await asyncio.gather(
-            *(self.start_part(part, DirectClient(self.api, manager)) for manager, part in self.settings.parts())
-        )
+        await self._start_builtin(self.settings.parts(self._ca_pem))
         await self.ready_for_pods("default")
+
+    async def restart(self, *names: str) -> None:
+        """Stops the built-in parts with these names, or all, as a crash would, and starts them again."""
+        again = [
+            (manager, part) for manager, part in self.settings.parts(self._ca_pem) if not names or part.name in names
+        ]
+        for part, runtime in [each for each in self.running if any(each[0].name == part.name for _, part in again)]:
+            self.running.remove((part, runtime))
+            await runtime.env.close()
+        await self._start_builtin(again)
+
+    async def _start_builtin(self, parts: list[tuple[str, Part]]) -> None:
+        await asyncio.gather(*(self.start_part(part, DirectClient(self.api, manager)) for manager, part in parts))
 
     async def start_part(self, part: Part, client: Client, informers: Informers | None = None) -> None:
         runtime = Runtime(client, informers or self.informers, self.env.child())
@@ -62,4 +75,8 @@ class Assembly:
     async def serve(self, directory: Path, port: int | None = None) -> "Server":
         from kubeling.server.https import Server
 
-        return await Server.start(self.api, self.env, directory, port=port)
+        server = await Server.start(self.api, self.env, directory, port=port)
+        self._ca_pem = server.ca_pem
+        if self.running:
+            await self.restart(*PUBLISHERS)
+        return server

@@ -9,7 +9,7 @@ from kubeling.agent import Agent, Scripts
 from kubeling.apiserver.admission import PLUGINS
 from kubeling.base.clock import DEFAULT_START
 from kubeling.cluster.errors import InputError
-from kubeling.controllers import CONTROLLERS
+from kubeling.controllers import builtin_controllers
 from kubeling.runtime.part import Part
 from kubeling.scheduler import Scheduler
 
@@ -44,13 +44,15 @@ class Settings:
     def disabled_admission(self) -> list[str]:
         return [name for name in self.disable if name in _ADMISSION]
 
-    def parts(self) -> list[tuple[str, Part]]:
+    def parts(self, ca_pem: str) -> list[tuple[str, Part]]:
         """Those that run, each with the field manager that upstream's counterpart writes as."""
         off = {_plain(name) for name in self.disable if name not in _ADMISSION}
-        return [(manager, part) for group, manager, part in self._all_parts() if not off & {group, _plain(part.name)}]
+        return [
+            (manager, part) for group, manager, part in self._all_parts(ca_pem) if not off & {group, _plain(part.name)}
+        ]
 
-    def _all_parts(self) -> Iterable[tuple[str, str, Part]]:
-        yield from (("controllers", "kube-controller-manager", part) for part in CONTROLLERS)
+    def _all_parts(self, ca_pem: str = "") -> Iterable[tuple[str, str, Part]]:
+        yield from (("controllers", "kube-controller-manager", part) for part in builtin_controllers(ca_pem))
         yield "scheduler", "kube-scheduler", self.scheduler
         yield "agent", "kubelet", Agent(strict=self.strict, scripts=self.scripts)
 

@@ -1,14 +1,73 @@
 """The built-in control loops, one a file, written on the same runtime as a user's."""
 
-from kubeling.controllers import deployment, replica_set, service_account
-from kubeling.controllers.garbage_collector import GarbageCollector
+from kubeling.controllers import (
+    autoscaler,
+    cluster_role_aggregation,
+    cron_job,
+    daemon_set,
+    deployment,
+    disruption,
+    endpoint_slices,
+    endpoints,
+    ephemeral_volume,
+    garbage_collector,
+    job,
+    namespace,
+    node_ipam,
+    node_lifecycle,
+    pod_gc,
+    published_ca,
+    replica_set,
+    resource_claim,
+    resource_quota,
+    service_account,
+    service_account_token,
+    stateful_set,
+    taint_eviction,
+    ttl_after_finished,
+    volume_binding,
+    volume_protection,
+    zone_eviction,
+)
 from kubeling.runtime.part import Part
 
-CONTROLLERS: tuple[Part, ...] = (
+_FIXED: tuple[Part, ...] = (
     service_account.service_account,
+    service_account_token.service_account_token,
+    cluster_role_aggregation.cluster_role_aggregation,
+    namespace.NamespaceController(),
+    garbage_collector.GarbageCollector(),
+    resource_quota.ResourceQuotaController(),
     deployment.deployment,
     replica_set.replica_set,
     replica_set.replication_controller,
-    GarbageCollector(),
+    stateful_set.stateful_set,
+    daemon_set.daemon_set,
+    job.job,
+    job.abandoned_tracking,
+    cron_job.cron_job,
+    ttl_after_finished.ttl_after_finished,
+    autoscaler.horizontal_pod_autoscaler,
+    disruption.disruption,
+    node_lifecycle.node_lifecycle,
+    zone_eviction.ZoneEviction(),
+    taint_eviction.taint_eviction,
+    node_ipam.node_ipam,
+    pod_gc.pods_of_lost_nodes,
+    pod_gc.pods_that_are_over,
+    endpoints.endpoints,
+    endpoint_slices.endpoint_slices,
+    endpoint_slices.endpoint_slice_mirroring,
+    volume_binding.claim_binding,
+    volume_binding.volume_release,
+    volume_protection.claim_protection,
+    volume_protection.volume_protection,
+    ephemeral_volume.ephemeral_volume,
+    resource_claim.claims_from_templates,
+    resource_claim.claim_release,
 )
-"""Those that share a name are switched off together."""
+
+
+def builtin_controllers(ca_pem: str) -> tuple[Part, ...]:
+    """Those that share a name are switched off together."""
+    return (*_FIXED, published_ca.root_ca_publisher(ca_pem), published_ca.authentication_publisher(ca_pem))

@@ -1,0 +1,64 @@
+"""The pods behind a Service, as both kinds of endpoints see them."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from kubeling.api.core_v1 import Container, ObjectReference, Pod, Service, ServicePort
+from kubeling.api.model import Map
+from kubeling.api.objects import Key, key_of
+from kubeling.api.selectors import selector
+from kubeling.rules.pods import has_ended, is_sidecar
+from kubeling.rules.services import is_headless
+from kubeling.runtime.changes import Changed
+from kubeling.runtime.context import Context
+from kubeling.runtime.informer import Informers
+from kubeling.runtime.triggers import watches
+
+Ports = tuple[tuple[ServicePort, int], ...]
+"""A Service's ports, each with the number that it leads to on one pod."""
+
+
+def _services_of(pod: Pod, informers: Informers) -> Iterable[Key]:
+    return map(key_of, informers[Service].selecting(pod)) if pod.status.pod_ip else ()
+
+
+BACKEND_CHANGES = watches(
+    Pod,
+    _services_of,
+    when=Changed.LABELS | Changed.DELETION | Changed.POD_ADDRESS | Changed.POD_READINESS | Changed.POD_PHASE,
+)
+
+
+def has_backends(service: Service) -> bool:
+    return bool(service.spec.selector) and service.spec.type != "ExternalName"
+
+
+def backends(service: Service, ctx: Context) -> Iterator[tuple[Pod, Ports]]:
+    pods = ctx.cache(Pod).select(service.metadata.namespace, selector(service.spec.selector))
+    for pod in sorted(pods, key=key_of):
+        if pod.status.pod_ip and not has_ended(pod):
+            yield pod, _ports(service.spec.ports, pod.spec.containers, pod.spec.init_containers)
+
+
+@lru_cache(1024)
+def _ports(ports: tuple[ServicePort, ...], containers: tuple[Container, ...], init: tuple[Container, ...]) -> Ports:
+    running = (*containers, *filter(is_sidecar, init))
+    named = {(port.name, port.protocol): port.container_port for each in reversed(running) for port in each.ports}
+    numbers = [
+        named.get((port.target_port, port.protocol)) if isinstance(port.target_port, str) else port.target_port
+        for port in ports
+    ]
+    return tuple((port, number) for port, number in zip(ports, numbers, strict=True) if number)
+
+
+def reference_to(pod: Pod) -> ObjectReference:
+    return ObjectReference(kind="Pod", namespace=pod.metadata.namespace, name=pod.metadata.name, uid=pod.metadata.uid)
+
+
+def hostname_in(service: Service, pod: Pod) -> str:
+    return pod.spec.hostname if pod.spec.subdomain == service.metadata.name else ""
+
+
+def inherited_labels(service: Service) -> Map[str]:
+    headless, labels = "service.kubernetes.io/headless", service.metadata.labels
+    return labels | {headless: ""} if is_headless(service.spec) else labels.without(headless)

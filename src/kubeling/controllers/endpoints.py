@@ -1,0 +1,91 @@
+"""A Service with a selector has Endpoints of the same name."""
+
+from kubeling.api.core_v1 import EndpointAddress, EndpointPort, Endpoints, EndpointSubset, Service
+from kubeling.api.errors import ApiError
+from kubeling.api.meta_v1 import ObjectMeta
+from kubeling.api.model import replace
+from kubeling.controllers.backends import (
+    BACKEND_CHANGES,
+    Ports,
+    backends,
+    has_backends,
+    hostname_in,
+    inherited_labels,
+    reference_to,
+)
+from kubeling.rules.pods import is_ready
+from kubeling.runtime.context import Context
+from kubeling.runtime.controller import controller
+from kubeling.runtime.triggers import its_name, watches
+
+MANAGED_BY = "endpoints.kubernetes.io/managed-by"
+MOST_ADDRESSES = 1000
+_OVER_CAPACITY = "endpoints.kubernetes.io/over-capacity"
+
+
+async def _follow_service(ctx: Context) -> None:
+    """Endpoints that somebody else made may be waiting for their Service."""
+    found = ctx.get(Endpoints, ctx.key[1])
+    if found and (MANAGED_BY in found.metadata.labels or ctx.key in ctx.state(_Seen)):
+        await ctx.delete(found)
+    ctx.state(_Seen).discard(ctx.key)
+
+
+class _Seen(set[tuple[str, str]]):
+    """The Services that were once there."""
+
+
+@controller(
+    Service, BACKEND_CHANGES, watches(Endpoints, its_name), gone=_follow_service, component="endpoint-controller"
+)
+async def endpoints(service: Service, ctx: Context) -> None:
+    ctx.state(_Seen).add(ctx.key)
+    if not has_backends(service):
+        return
+    subsets, truncated = _subsets(service, ctx)
+    present = ctx.get(Endpoints, service.metadata.name)
+    meta = present.metadata if present else ObjectMeta(name=service.metadata.name, namespace=service.metadata.namespace)
+    meta = replace(
+        meta,
+        labels=inherited_labels(service) | {MANAGED_BY: "endpoint-controller"},
+        annotations=meta.annotations | {_OVER_CAPACITY: "truncated"}
+        if truncated
+        else meta.annotations.without(_OVER_CAPACITY),
+    )
+    wanted = Endpoints(metadata=meta, subsets=subsets)
+    try:
+        await (ctx.update(present, wanted) if present else ctx.create(wanted))
+    except ApiError as error:
+        if not error.has_cause("NamespaceTerminating"):
+            raise
+
+
+def _subsets(service: Service, ctx: Context) -> tuple[tuple[EndpointSubset, ...], bool]:
+    """One for each set of ports, and whether addresses were left out. The ready ones are kept first."""
+    everyone = service.spec.publish_not_ready_addresses
+    serving = [
+        (everyone or is_ready(pod), pod, ports)
+        for pod, ports in backends(service, ctx)
+        if (everyone or not pod.metadata.deletion_timestamp) and (ports or not service.spec.ports)
+    ]
+    groups: dict[Ports, dict[bool, list[EndpointAddress]]] = {}
+    for ready, pod, ports in sorted(serving, key=lambda each: (not each[0], each[1].status.pod_ip))[:MOST_ADDRESSES]:
+        address = EndpointAddress(
+            ip=pod.status.pod_ip,
+            hostname=hostname_in(service, pod),
+            node_name=pod.spec.node_name,
+            target_ref=reference_to(pod),
+        )
+        groups.setdefault(ports, {True: [], False: []})[ready].append(address)
+    subsets = tuple(
+        EndpointSubset(
+            addresses=tuple(group[True]),
+            not_ready_addresses=tuple(group[False]),
+            ports=tuple(
+                EndpointPort(name=port.name, port=number, protocol=port.protocol, app_protocol=port.app_protocol)
+                for port, number in ports
+            ),
+        )
+        for ports, group in groups.items()
+    )
+    return subsets, len(serving) > MOST_ADDRESSES

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from tools import reference
 from tools.api import Api
-from tools.processes import Process, started
+from tools.processes import Process, started, wait_until
 
 Side = Literal["ours", "reference"]
 SIDES: tuple[Side, ...] = ("ours", "reference")
@@ -46,7 +46,7 @@ def running(layout: Layout, home: Path) -> Iterator[list[Process]]:
             disabled = [part for part, side in parts.items() if side != "ours"] + ([] if layout.nodes else ["agent"])
             disable = ["--disable", ",".join(disabled)] if disabled else []
             start_ours("up", "--dir", home, "--nodes", layout.nodes, *disable, *layout.up)
-            processes[-1].wait_until(kubeconfig.exists)
+            wait_until(kubeconfig.exists, processes)
         if upstream_parts:
             processes += stack.enter_context(reference.running(home, upstream_parts, dict(layout.flags)))
         if layout.apiserver == "reference":
@@ -56,7 +56,7 @@ def running(layout: Layout, home: Path) -> Iterator[list[Process]]:
                 start_ours("agent", "--kubeconfig", kubeconfig, "--nodes", layout.nodes)
         if layout.nodes:
             with contextlib.closing(Api(kubeconfig)) as api:
-                processes[-1].wait_until(lambda: _usable_nodes(api, layout) == layout.nodes)
+                wait_until(lambda: _usable_nodes(api, layout) == layout.nodes, processes)
         yield processes
 
 

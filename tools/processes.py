@@ -12,16 +12,22 @@ class Process(NamedTuple):
     child: subprocess.Popen[bytes]
     log: Path
 
-    def wait_until(self, ready: Callable[[], object], timeout: float = 120) -> None:
-        """A refused connection counts as not ready."""
-        deadline = time.monotonic() + timeout
-        while self.child.poll() is None and time.monotonic() < deadline:
-            with contextlib.suppress(OSError):
-                if ready():
-                    return
-            time.sleep(0.02)
-        fate = f"was not ready in {timeout} s" if self.child.poll() is None else f"exited with {self.child.returncode}"
-        raise RuntimeError(f"{self.log.stem} {fate}:\n{self.log.read_text(errors='replace')[-3000:]}")
+    def failure(self, what: str) -> RuntimeError:
+        return RuntimeError(f"{self.log.stem} {what}:\n{self.log.read_text(errors='replace')[-3000:]}")
+
+
+def wait_until(ready: Callable[[], object], processes: Sequence[Process], timeout: float = 90) -> None:
+    """Gives up as soon as one of the processes exits. A refused connection counts as not ready."""
+    deadline = time.monotonic() + timeout
+    while time.monotonic() < deadline:
+        for process in processes:
+            if process.child.poll() is not None:
+                raise process.failure(f"exited with {process.child.returncode}")
+        with contextlib.suppress(OSError):
+            if ready():
+                return
+        time.sleep(0.02)
+    raise processes[-1].failure(f"was not ready in {timeout} s")
 
 
 @contextlib.contextmanager

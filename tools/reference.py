@@ -29,7 +29,7 @@ from pathlib import Path
 from kubeling.api.builtin import GIT_VERSION
 from kubeling.api.model import EMPTY
 from tools.api import Api
-from tools.processes import Process, started
+from tools.processes import Process, started, wait_until
 
 PREFIX = Path(os.environ.get("K8S_REFERENCE_PREFIX", Path.home() / ".cache/k8s-reference"))
 BIN = PREFIX / "bin"
@@ -75,7 +75,7 @@ def running(home: Path, parts: Collection[str] = PARTS, flags: Mapping[str, str]
                 program, *arguments = shlex.split(f"{line} {flags.get(part, '')}")
                 processes.append(stack.enter_context(started([BIN / program, *arguments], home / f"{part}.log")))
                 if path := _READY_AT.get(part):
-                    processes[-1].wait_until(lambda path=path: api.get(path).code == 200)
+                    wait_until(lambda path=path: api.get(path).code == 200, processes)
         yield processes
 
 

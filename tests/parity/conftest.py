@@ -118,13 +118,20 @@ class OneCluster(contextlib.ExitStack):
     def __init__(self, folders):
         super().__init__()
         self._folders, self._choice, self._home, self._processes = folders, None, None, []
+        self._failures = {}
         self.serials = itertools.count(1)
 
     def home_of(self, choice):
+        if choice in self._failures:
+            pytest.fail(self._failures[choice], pytrace=False)
         if choice != self._choice or any(process.child.poll() is not None for process in self._processes):
             self.close()
             self._choice, self._home = None, self._folders.mktemp("cluster")
-            self._processes = self.enter_context(clusters.running(choice.layout, self._home))
+            try:
+                self._processes = self.enter_context(clusters.running(choice.layout, self._home))
+            except RuntimeError as error:  # Each of its tests would wait as long, for the same end.
+                self._failures[choice] = str(error)
+                raise
             self._choice = choice
         return self._home
 

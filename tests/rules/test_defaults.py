@@ -65,7 +65,9 @@ def test_requests_follow_limits_in_a_pod_but_not_in_a_template():
 
 def test_pod_level_requests_are_the_containers_or_else_the_limits():
     spec = container(resources={"requests": {"memory": "1Gi"}}) | {
-        "initContainers": [{"name": "sidecar", "restartPolicy": "Always", "resources": {"requests": {"memory": "512Mi"}}}],
+        "initContainers": [
+            {"name": "sidecar", "restartPolicy": "Always", "resources": {"requests": {"memory": "512Mi"}}}
+        ],
         "resources": {"limits": {"cpu": "2", "memory": "4Gi"}},
     }
     assert defaulted("Pod", spec).spec.resources.requests == {"cpu": "2", "memory": "1536Mi"}

@@ -66,16 +66,22 @@ def test_a_resize_changes_nothing_but_resources():
 
 def test_a_pods_own_labels_join_the_selectors_that_name_their_keys():
     term = {"topologyKey": "zone", "labelSelector": {}, "mismatchLabelKeys": ["app", "absent"]}
-    pod, _ = write("Pod", {"spec": {"affinity": {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}}})
+    pod, _ = write(
+        "Pod", {"spec": {"affinity": {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}}}
+    )
     (merged,) = pod.spec.affinity.pod_affinity.required_during_scheduling_ignored_during_execution
-    assert to_json(merged.label_selector) == {"matchExpressions": [{"key": "app", "operator": "NotIn", "values": ["web"]}]}
+    assert to_json(merged.label_selector) == {
+        "matchExpressions": [{"key": "app", "operator": "NotIn", "values": ["web"]}]
+    }
 
 
 def test_an_apparmor_annotation_becomes_a_field_with_a_warning():
     key = "container.apparmor.security.beta.kubernetes.io/app"
     pod, warnings = write("Pod", {"metadata": {"annotations": {key: "unconfined"}}})
     assert pod.spec.containers[0].security_context.app_armor_profile.type == "Unconfined"
-    assert warnings == (f'metadata.annotations[{key}]: deprecated since v1.30; use the "appArmorProfile" field instead',)
+    assert warnings == (
+        f'metadata.annotations[{key}]: deprecated since v1.30; use the "appArmorProfile" field instead',
+    )
 
 
 def test_a_template_draws_its_warnings_only_when_the_spec_changes():

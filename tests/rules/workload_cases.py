@@ -1,9 +1,9 @@
 """Pods and workloads with upstream's verdict on each, for the tests of our rules and for the parity tests."""
 
-from copy import deepcopy
 from pathlib import Path
 
 from kubeling.api import catalog
+from kubeling.api.codec import to_json
 from kubeling.base import yaml
 from kubeling.rules.merge_schema import schema_of
 from kubeling.rules.patches import patched
@@ -27,7 +27,7 @@ def manifest(kind, change=None):
     resource = catalog.builtin_named(kind)
     metadata, spec = {"name": "web", "labels": _LABELS}, _SPECS.get(kind, _REPLICATED)
     plain = {"apiVersion": resource.api_version, "kind": kind, "metadata": metadata, "spec": spec}
-    return patched(deepcopy(plain), change or {}, "strategic", schema_of(resource.type))
+    return patched(to_json(plain), change or {}, "strategic", schema_of(resource.type))
 
 
 def blamed(causes):

@@ -220,6 +220,8 @@ a resize may not change the class:
 a selector matches the template:
   kind: Deployment
   with: {spec: {selector: {matchLabels: {app: other}}}}
+  blames:
+    spec.template.metadata.labels: Invalid
 
 a rollout must be able to move:
   kind: Deployment

@@ -1,13 +1,16 @@
 """What a pod asks of its node: its containers, sidecars, init containers and overhead, taken together."""
 
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping
+from fractions import Fraction
 from functools import lru_cache
-from typing import TypeAlias
+from operator import attrgetter
+from typing import Literal, TypeAlias
 
 from kubeling.api.conditions import find_condition
 from kubeling.api.core_v1 import Container, Pod, PodSpec, ResourceRequirements
 from kubeling.api.model import EMPTY, Map, Quantity
-from kubeling.api.quantity import millis, units
+from kubeling.api.quantity import millis, spell, style, units
 from kubeling.rules.pods import is_sidecar
 
 Amounts: TypeAlias = Map[int]
@@ -40,6 +43,22 @@ def spec_limits(spec: PodSpec) -> Amounts:
     total = _aggregate(spec.containers, spec.init_containers, lambda container: amounts(container.resources.limits))
     total = total | _pod_level(spec.resources.limits if spec.resources else EMPTY)
     return _sum(total, {name: value for name, value in amounts(spec.overhead).items() if total.get(name)})
+
+
+def containers_total(spec: PodSpec, side: Literal["requests", "limits"]) -> dict[str, Quantity]:
+    """Of the containers alone, each sum spelled in the style of the first quantity in it."""
+    read = attrgetter(f"resources.{side}")
+    total = _aggregate(spec.containers, spec.init_containers, lambda container: amounts(read(container)))
+    leading = ChainMap(*map(read, spec.containers + spec.init_containers))
+    return {
+        name: spell(Fraction(value, 1000 if name == "cpu" else 1), style(leading[name]))
+        for name, value in total.items()
+    }
+
+
+def is_pod_level(resource: str) -> bool:
+    """Whether a pod may state it for all its containers together."""
+    return resource in ("cpu", "memory") or resource.startswith("hugepages-")
 
 
 def _held(pod: Pod) -> Map[Amounts]:
@@ -88,7 +107,7 @@ def _aggregate(containers: _Containers, init_containers: _Containers, read: Call
 
 def _pod_level(quantities: Map[Quantity]) -> dict[str, int]:
     stated = amounts(quantities).items()
-    return {name: value for name, value in stated if name in ("cpu", "memory") or name.startswith("hugepages-")}
+    return {name: value for name, value in stated if is_pod_level(name)}
 
 
 def _sum(*parts: Mapping[str, int]) -> Amounts:

@@ -7,6 +7,7 @@ from kubeling.api.batch_v1 import CronJob, Job
 from kubeling.api.catalog import resource_of
 from kubeling.api.meta_v1 import LabelSelector
 from kubeling.api.model import Map, replace
+from kubeling.api.names import label_value
 from kubeling.api.objects import with_metadata
 from kubeling.apiserver import deletion
 from kubeling.apiserver.kind import Kind, Strategy, Write
@@ -33,7 +34,9 @@ def _generate_selector(write: Write[Job]) -> Job:
     labels, selector = Map(identity_labels(job)) | template.metadata.labels, job.spec.selector or LabelSelector()
     own = Map({"batch.kubernetes.io/controller-uid": job.metadata.uid}) | selector.match_labels
     # A Job without labels of its own has been given its template's, and they go on being one and the same.
-    if not job.metadata.labels or job.metadata.labels is template.metadata.labels:
+    # Where both had none that happens only after validation, so a name unfit for a label is blamed just once.
+    had = job.metadata.labels
+    if had is template.metadata.labels if had else not label_value(job.metadata.name):
         job = with_metadata(job, labels=labels)
     template = replace(template, metadata=replace(template.metadata, labels=labels))
     return replace(job, spec=replace(job.spec, template=template, selector=replace(selector, match_labels=own)))

@@ -16,13 +16,17 @@ from kubeling.rules.pod_creation import spec_on_create
 from kubeling.rules.pod_warnings import name_warnings, pod_warnings
 from kubeling.rules.pods import has_ended, qos_class
 
-_PENDING = {qos: PodStatus(phase="Pending", qos_class=qos) for qos in ("Guaranteed", "Burstable", "BestEffort")}
+
+@lru_cache(8)
+def _pending(qos: str) -> PodStatus:
+    return PodStatus(phase="Pending", qos_class=qos)
 
 
 def _prepare(write: Write[Pod]) -> Pod:
     if write.old:
         return write.new
-    status = _PENDING[qos_class(write.new.spec)]
+    # Of the status that it is sent, upstream keeps only the class.
+    status = _pending(write.new.status.qos_class or qos_class(write.new.spec))
     if write.new.spec.scheduling_gates:
         gated = PodCondition(
             type="PodScheduled",
@@ -135,6 +139,7 @@ KINDS: tuple[Kind[Any], ...] = (
             "status.podIP": attrgetter("status.pod_ip"),
             "status.nominatedNodeName": attrgetter("status.nominated_node_name"),
         },
+        status_on_create=True,
         grace=_grace,
         returns_deleted=True,
     ),

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from kubeling.api import core_v1 as core
-from kubeling.api import quantity
 from kubeling.api.core_v1 import Container, EphemeralContainer, Pod, PodSpec, PodStatus
 from kubeling.api.model import Map, replace
 from kubeling.rules.defaults.engine import (
@@ -20,14 +19,16 @@ from kubeling.rules.defaults.engine import (
     with_defaults,
 )
 from kubeling.rules.pods import is_sidecar
+from kubeling.rules.requests import containers_total, is_pod_level
 
 C = TypeVar("C", Container, EphemeralContainer)
 
 _HOST = r"[a-zA-Z0-9](?:[a-zA-Z0-9-]*[a-zA-Z0-9])?"
 _SEGMENT = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
 _IMAGE = re.compile(
-    r"(?![a-f0-9]{64}$)(?=[^@]{1,384}(?:@|$))"
-    rf"(?:(?:{_HOST}(?:\.{_HOST})*|\[[a-fA-F0-9:]+\])(?::[0-9]+)?/)?{_SEGMENT}(?:/{_SEGMENT})*(?::(?P<tag>\w[\w.-]{{0,127}}))?"
+    r"(?![a-f0-9]{64}$)"  # That would be an image's ID.
+    rf"(?:(?:{_HOST}(?:\.{_HOST})*|\[[a-fA-F0-9:]+\])(?::[0-9]+)?/)?(?=[^:@]{{1,255}}(?:[:@]|$))"
+    rf"{_SEGMENT}(?:/{_SEGMENT})*(?::(?P<tag>\w[\w.-]{{0,127}}))?"
     r"(?:@(?P<digest>sha256:[a-f0-9]{64}|sha384:[a-f0-9]{96}|sha512:[a-f0-9]{128}))?",
     re.ASCII,
 )
@@ -167,36 +168,12 @@ def _pod_level_resources(spec: PodSpec, own: core.ResourceRequirements) -> core.
         return own
     pages = {
         name: amount
-        for name, amount in containers_total(spec, lambda resources: resources.limits).items()
+        for name, amount in containers_total(spec, "limits").items()
         if name.startswith("hugepages-") and name not in own.requests and name not in own.limits
     }
     if not (limits := own.limits | pages):
         return own
-    asked = containers_total(spec, lambda resources: resources.requests)
+    asked = containers_total(spec, "requests")
     requests = {name: amount for name, amount in limits.items() if is_pod_level(name)}
     requests |= {name: amount for name, amount in asked.items() if name in ("cpu", "memory")}
     return updated(own, limits=limits, requests=Map(requests | own.requests) or own.requests)
-
-
-def is_pod_level(resource: str) -> bool:
-    return resource in ("cpu", "memory") or resource.startswith("hugepages-")
-
-
-def containers_total(spec: PodSpec, read: Callable[[core.ResourceRequirements], Map[str]]) -> dict[str, str]:
-    """The most that the containers hold at any one time, spelled as upstream spells the sum."""
-
-    def plus(held: dict[str, str], container: Container) -> dict[str, str]:
-        more = read(container.resources)
-        return held | {name: quantity.total(held.get(name, "0"), amount) for name, amount in more.items()}
-
-    running: dict[str, str] = {}
-    stages = []
-    for container in spec.init_containers:
-        stages.append(plus(running, container))
-        if is_sidecar(container):
-            running = stages[-1]
-    for container in spec.containers:
-        running = plus(running, container)
-    for stage in stages:
-        running |= {name: max(running.get(name, amount), amount, key=quantity.amount) for name, amount in stage.items()}
-    return running

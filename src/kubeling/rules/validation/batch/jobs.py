@@ -50,7 +50,8 @@ def _indexes(spec: JobSpec) -> Errors:
         yield error.required("backoffLimitPerIndex", "when maxFailedIndexes is specified")
     if spec.completion_mode in (None, "NonIndexed"):
         for wire, value in (("backoffLimitPerIndex", per_index), ("maxFailedIndexes", most_failed)):
-            yield from [error.invalid(wire, value, "requires indexed completion mode")] * (value is not None)
+            if value is not None:
+                yield error.invalid(wire, value, "requires indexed completion mode")
     elif spec.completion_mode == "Indexed":
         yield from _index_limits(spec)
 

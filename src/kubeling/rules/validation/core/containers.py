@@ -144,7 +144,8 @@ def _only_for_debugging(container: EphemeralContainer) -> Errors:
     yield from unpadded("image", container.image)
     for index, mount in enumerate(container.volume_mounts):
         for wire, value in (("subPath", mount.sub_path), ("subPathExpr", mount.sub_path_expr)):
-            yield from [error.forbidden(f"volumeMounts[{index}].{wire}", detail)] * bool(value)
+            if value:
+                yield error.forbidden(f"volumeMounts[{index}].{wire}", detail)
 
 
 @rule(PodSpec)
@@ -195,8 +196,10 @@ def _init_container(container: Container, grace: int | None) -> Errors:
     if is_sidecar(container):
         yield from hooks_and_probes(container, grace)
         return
-    for wire in ["lifecycle"] * bool(container.lifecycle) + [wire for wire, _ in probes_of(container)]:
-        yield error.forbidden(wire, "may not be set for init containers without restartPolicy=Always")
+    detail = "may not be set for init containers without restartPolicy=Always"
+    if container.lifecycle:
+        yield error.forbidden("lifecycle", detail)
+    yield from (error.forbidden(wire, detail) for wire, _ in probes_of(container))
 
 
 @rule(PodSpec)

@@ -90,9 +90,11 @@ def _one_value(variable: core.EnvVar) -> Errors:
         detail = "must specify one of: `fieldRef`, `resourceFieldRef`, `configMapKeyRef` or `secretKeyRef`"
     elif variable.value:
         detail = "may not be specified when `value` is not empty"
+    elif given > 1:
+        detail = "may not have more than one field specified at a time"
     else:
-        detail = "may not have more than one field specified at a time" * (given > 1)
-    return [error.invalid("valueFrom", "", detail)] if detail else ()
+        return ()
+    return [error.invalid("valueFrom", "", detail)]
 
 
 def one_source_each(path: str, sources: tuple[core.EnvFromSource, ...]) -> Errors:

@@ -59,10 +59,9 @@ checks(core.Toleration, key=[optional, v.qualified_name], effect=[optional, tain
 @rule(core.NodeSelectorRequirement)
 def _values_fit_operator(term: core.NodeSelectorRequirement) -> Errors:
     if term.operator not in ("Gt", "Lt"):
-        return operator_values(term.operator, term.values)
-    return [error.required("values", "must be specified single value when `operator` is 'Lt' or 'Gt'")] * (
-        len(term.values) != 1
-    )
+        yield from operator_values(term.operator, term.values)
+    elif len(term.values) != 1:
+        yield error.required("values", "must be specified single value when `operator` is 'Lt' or 'Gt'")
 
 
 @rule(core.NodeSelector)

@@ -65,7 +65,7 @@ def _operating_system(path: str, system: core.PodOS) -> Errors:
 
 
 cached(PodSpec, PodTemplateSpec)
-unwalked(PodSpec, "resources")
+unwalked(PodSpec, "resources", "dns_config")
 unwalked(Pod, "spec")
 checks(
     PodSpec,
@@ -117,13 +117,15 @@ def _one_claim_source(claim: core.PodResourceClaim) -> Errors:
 
 
 @rule(PodSpec)
-def _own_name_servers(spec: PodSpec) -> Errors:
+def _dns(spec: PodSpec) -> Errors:
     if spec.dns_policy == "None" and not spec.dns_config:
         yield error.required("dnsConfig", "must provide `dnsConfig` when `dnsPolicy` is None")
     elif spec.dns_policy == "None" and spec.dns_config and not spec.dns_config.nameservers:
         yield error.required(
             "dnsConfig.nameservers", "must provide at least one DNS nameserver when `dnsPolicy` is None"
         )
+    elif spec.dns_config:
+        yield from validate_part(spec.dns_config, "dnsConfig")
 
 
 @rule(PodTemplateSpec)

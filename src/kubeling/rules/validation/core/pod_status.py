@@ -79,8 +79,8 @@ def _addresses(path: str, addresses: tuple[core.PodIP | core.HostIP, ...]) -> Er
 
 @lru_cache(8192)
 def _host_addresses(primary: str, addresses: tuple[core.HostIP, ...]) -> Errors:
-    mismatch = error.invalid("status.hostIPs[0].ip", addresses[0].ip, "must be equal to `hostIP`")
-    return [*[mismatch] * (addresses[0].ip != primary), *_addresses("status.hostIPs", addresses)]
+    same = v.holds(primary.__eq__, "must be equal to `hostIP`")
+    return [*same("status.hostIPs[0].ip", addresses[0].ip), *_addresses("status.hostIPs", addresses)]
 
 
 def _claims(pod: Pod) -> Errors:

@@ -7,7 +7,7 @@ from kubeling.api import names, quantity
 from kubeling.api.core_v1 import PodSpec, ResourceClaim, ResourceRequirements
 from kubeling.api.model import Map
 from kubeling.api.quantity import amount
-from kubeling.rules.defaults.core.pods import containers_total, is_pod_level
+from kubeling.rules.requests import containers_total, is_pod_level
 from kubeling.rules.validation import values as v
 from kubeling.rules.validation.engine import Check, Errors, cached, rule, under
 
@@ -93,7 +93,8 @@ def _requirements(resources: ResourceRequirements, check_name: Check = container
     for name, request in resources.requests.items():
         limit, exact = resources.limits.get(name), not may_overcommit(name)
         if limit is None:
-            yield from [error.required("limits", "Limit must be set for non overcommitable resources")] * exact
+            if exact:
+                yield error.required("limits", "Limit must be set for non overcommitable resources")
         elif exact and amount(request) != amount(limit):
             yield error.invalid("requests", request, f"must be equal to {name} limit of {limit}")
         elif amount(request) > amount(limit):
@@ -121,7 +122,8 @@ def claims(path: str, used: tuple[ResourceClaim, ...], offered: frozenset[str]) 
             yield error.duplicate(place, claim.name)
         elif claim.request:
             yield from v.dns_label(f"{place}.request", claim.request)
-            yield from [error.duplicate(place, f"{claim.name}/{claim.request}")] * (claim in seen)
+            if claim in seen:
+                yield error.duplicate(place, f"{claim.name}/{claim.request}")
         seen.add(claim)
         if claim.name not in offered:
             missing = error.not_found(place, claim.name)
@@ -142,11 +144,11 @@ def _pod_level(spec: PodSpec) -> Errors:
         yield error.forbidden("resources.claims", "claims may not be set for Resources at pod-level")
         yield from claims("resources.claims", own.claims, frozenset(claim.name for claim in spec.resource_claims))
     yield from under("resources", _requirements(own, _pod_resource_name))
-    for name, total in containers_total(spec, lambda resources: resources.requests).items():
+    for name, total in containers_total(spec, "requests").items():
         if name in own.requests and amount(total) > amount(own.requests[name]):
             detail = f"must be greater than or equal to aggregate container requests of {total}"
             yield error.invalid(f"resources.requests[{name}]", own.requests[name], detail)
-    for name, total in containers_total(spec, lambda resources: resources.limits).items():
+    for name, total in containers_total(spec, "limits").items():
         if _is_huge_pages(name) and name in own.limits and amount(total) > amount(own.limits[name]):
             detail = f"must be greater than or equal to aggregate container limits of {total}"
             yield error.invalid(f"resources.limits[{name}]", own.limits[name], detail)

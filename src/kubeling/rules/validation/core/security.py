@@ -90,13 +90,13 @@ checks(
 
 @rule(core.SeccompProfile)
 def _seccomp_file(profile: core.SeccompProfile) -> Errors:
-    if profile.localhost_profile is None:
-        return [error.required("localhostProfile", "must be set when seccomp type is Localhost")] * (
-            profile.type == "Localhost"
-        )
-    if profile.type == "Localhost":
-        return v.descending_path("localhostProfile", profile.localhost_profile)
-    return [error.invalid("localhostProfile", profile, "can only be set when seccomp type is Localhost")]
+    path, file = "localhostProfile", profile.localhost_profile
+    if profile.type == "Localhost" and file is None:
+        yield error.required(path, "must be set when seccomp type is Localhost")
+    elif profile.type == "Localhost":
+        yield from v.descending_path(path, file)
+    elif file is not None:
+        yield error.invalid(path, profile, "can only be set when seccomp type is Localhost")
 
 
 @rule(core.AppArmorProfile)
@@ -139,12 +139,12 @@ def _namespaces(spec: PodSpec) -> Errors:
             ("HostPID", spec.host_pid),
             ("HostIPC", spec.host_ipc),
         ):
-            yield from [error.forbidden(wire, "when `hostUsers` is false")] * shared
+            if shared:
+                yield error.forbidden(wire, "when `hostUsers` is false")
     for path, container in containers_of(spec):
         if spec.host_users is False:
-            yield from [error.forbidden(f"{path}.volumeDevices", "when `hostUsers` is false")] * bool(
-                container.volume_devices
-            )
+            if container.volume_devices:
+                yield error.forbidden(f"{path}.volumeDevices", "when `hostUsers` is false")
         elif container.security_context and container.security_context.proc_mount == "Unmasked":
             yield error.invalid(
                 f"{path}.securityContext.procMount", "Unmasked", "`hostUsers` must be false to use `Unmasked`"

@@ -1,8 +1,9 @@
 """Options that several commands share."""
 
+import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import click
 
@@ -10,6 +11,7 @@ from kubeling.agent import ScriptError, Scripts
 from kubeling.cluster.errors import InputError
 from kubeling.cluster.manifests import Manifest
 from kubeling.cluster.settings import DEFAULT_NODES
+from kubeling.scheduler import Scheduler
 
 F = TypeVar("F", bound=Callable[..., None])
 
@@ -39,6 +41,31 @@ disable = click.option(
 )
 
 
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+kubeconfig = click.option("--kubeconfig", type=click.Path(dir_okay=False, path_type=Path), required=True)
+
+
+def scheduler(prefix: str) -> Callable[[F], F]:
+    """Two options, which reach the command as one `scheduler`."""
+
+    def decorate(command: F) -> F:
+        @click.option(f"--{prefix}config", "config", type=_FILE, help="A KubeSchedulerConfiguration.")
+        @click.option(
+            f"--{prefix}plugin", "plugins", type=_FILE, multiple=True, help="A Python file of scheduler plugins."
+        )
+        @functools.wraps(command)
+        def run(config: Path | None, plugins: Sequence[Path], **others: object) -> None:
+            try:
+                configured = Scheduler(config, plugins)
+            except ValueError as error:
+                raise InputError(str(error)) from None
+            command(scheduler=configured, **others)
+
+        return cast(F, run)
+
+    return decorate
+
+
 def node_count(asked: int | None, manifests: Sequence[Manifest]) -> int:
     if asked is not None:
         return asked
@@ -57,7 +84,7 @@ def _read_scripts(ctx: click.Context, option: click.Parameter, path: Path | None
 
 scripts = click.option(
     "--scripts",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=_FILE,
     callback=_read_scripts,
     help="Rules that say how simulated containers behave.",
 )

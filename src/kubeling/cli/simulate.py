@@ -17,6 +17,7 @@ from kubeling.cluster.loading import load
 from kubeling.cluster.manifests import Manifest, read_manifests
 from kubeling.cluster.settings import Settings, names_in
 from kubeling.cluster.simulation import Simulation
+from kubeling.scheduler import Scheduler
 from kubeling.whatif.outcome import Outcome, outcome_of
 from kubeling.whatif.terminal import summary
 
@@ -27,6 +28,7 @@ from kubeling.whatif.terminal import summary
 @click.option("--for", "duration", type=seconds, metavar="DURATION", help="Go on for this long once settled: 90s, 24h.")
 @click.option("--seed", default=0, help="The same seed gives the same run.")
 @options.disable
+@options.scheduler("scheduler-")
 @options.strict
 @options.scripts
 @click.option("-o", "--output", type=click.Choice(["table", "json"]), default="table", show_default=True)
@@ -36,6 +38,7 @@ def simulate(
     duration: float | None,
     seed: int,
     disable: Sequence[str],
+    scheduler: Scheduler,
     strict: bool,
     scripts: Scripts,
     output: str,
@@ -46,7 +49,12 @@ def simulate(
     """
     manifests = read_manifests(paths)
     settings = Settings(
-        nodes=options.node_count(nodes, manifests), seed=seed, strict=strict, scripts=scripts, disable=names_in(disable)
+        nodes=options.node_count(nodes, manifests),
+        seed=seed,
+        strict=strict,
+        scripts=scripts,
+        scheduler=scheduler,
+        disable=names_in(disable),
     )
     gc.freeze()
     with asyncio.Runner(loop_factory=VirtualLoop) as runner:

@@ -27,6 +27,7 @@ from kubeling.cluster.errors import InputError
 from kubeling.cluster.loading import load
 from kubeling.cluster.manifests import Manifest, read_manifests
 from kubeling.cluster.settings import Settings, names_in
+from kubeling.scheduler import Scheduler
 from kubeling.storage.database import StorageError
 from kubeling.storage.sqlite import SqliteStore
 from kubeling.storage.store import Store
@@ -66,6 +67,7 @@ class _Plan:
 @options.nodes
 @click.option("--port", type=click.IntRange(0, 65535), help="[default: the last one used, or any that is free]")
 @options.disable
+@options.scheduler("scheduler-")
 @options.strict
 @options.scripts
 @options.files(required=False)
@@ -76,6 +78,7 @@ def up(
     nodes: int | None,
     port: int | None,
     disable: Sequence[str],
+    scheduler: Scheduler,
     strict: bool,
     scripts: Scripts,
     paths: Sequence[str],
@@ -91,6 +94,7 @@ def up(
         seed=secrets.randbits(64),
         strict=strict,
         scripts=scripts,
+        scheduler=scheduler,
         disable=names_in(disable),
     )
     with contextlib.ExitStack() as stack:

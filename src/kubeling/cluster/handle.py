@@ -2,7 +2,7 @@
 
 import asyncio
 import functools
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
@@ -11,6 +11,7 @@ from kubeling.base.clock import DEFAULT_START
 from kubeling.base.loop_thread import LoopThread
 from kubeling.cluster.settings import DEFAULT_NODES, Settings, names_in
 from kubeling.cluster.simulation import Simulation
+from kubeling.scheduler import Scheduler
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -32,9 +33,14 @@ class _Handle:
         seed: int = 0,
         start: datetime = DEFAULT_START,
         disable: str | Iterable[str] = (),
+        scheduler: Scheduler | Path | str | Mapping[str, Any] | None = None,
     ) -> None:
-        """`disable` takes `agent`, `scheduler`, `controllers`, or the name of a controller or admission plugin."""
-        settings = Settings(nodes=nodes, seed=seed, start=start, disable=names_in(disable))
+        """`disable` takes `agent`, `scheduler`, `controllers`, or the name of a controller or admission plugin.
+
+        `scheduler` is a KubeSchedulerConfiguration, as a path or a dict, or a `Scheduler` with your own plugins.
+        """
+        scheduler = scheduler if isinstance(scheduler, Scheduler) else Scheduler(scheduler)
+        settings = Settings(nodes=nodes, seed=seed, start=start, disable=names_in(disable), scheduler=scheduler)
         self._thread = LoopThread()
         try:
             self._simulation = self._thread.run(_started(settings))

@@ -1,0 +1,46 @@
+"""Running parts against any cluster until Ctrl-C."""
+
+import secrets
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+
+from kubeling.api.errors import ApiError
+from kubeling.base.clock import Clock
+from kubeling.base.environment import Environment
+from kubeling.base.loop import run_in_real_time
+from kubeling.base.streams import Streams
+from kubeling.cli.signals import stop_requests
+from kubeling.client.http import HttpClient
+from kubeling.client.kubeconfig import KubeconfigError
+from kubeling.client.protocol import Client
+from kubeling.cluster.errors import InputError
+from kubeling.runtime.informer import Informers
+from kubeling.runtime.part import Part, Runtime
+
+
+def run_against(
+    kubeconfig: Path,
+    manager: str,
+    parts: Sequence[Part],
+    first: Callable[[Client], Awaitable[object]] = lambda client: client.discover(),
+) -> None:
+    """`first` comes before the parts. If it fails, as it does when the cluster is out of reach, so does the command."""
+
+    async def run() -> None:
+        stops, env = stop_requests(), Environment(Clock(), Streams(secrets.randbits(64)))
+        client = await HttpClient.connect(kubeconfig, env, manager)
+        own = env.child()
+        try:
+            await first(client)
+            runtime = Runtime(client, Informers(client, own), own)
+            for part in parts:
+                own.spawn(part.start(runtime), part.name)
+            await stops.get()
+        finally:
+            await own.close()
+            await client.close()
+
+    try:
+        run_in_real_time(run())
+    except (KubeconfigError, ApiError) as error:
+        raise InputError(str(error)) from None

@@ -47,6 +47,10 @@ def requested(request: Request, target: Target[T], old: T | None, now: datetime)
 def placed(request: Request, obj: T) -> T:
     """The object with the namespace of the request, once its own name and namespace are known to agree."""
     meta = obj.metadata
+    if request.name and not meta.name and request.verb != "create":
+        raise errors.BadRequest(
+            f"the name of the object ({request.name} based on URL) was undeterminable: name must be provided"
+        )
     if request.name and meta.name != request.name:
         raise errors.BadRequest(
             f"the name of the object ({meta.name}) does not match the name on the URL ({request.name})"

@@ -34,14 +34,14 @@ class _Continuation(msgspec.Struct):
 
 async def get(api: "ApiServer", served: Served[Any], request: Request) -> Reply:
     if request.query.resource_version:
-        _revision(api, served, request.query.resource_version)
+        _revision(api, request.query.resource_version)
     return Reply(await served.get(request.name, request.namespace))
 
 
 async def list_objects(api: "ApiServer", served: Served[Any], request: Request) -> Reply:
     query, selection = request.query, Selection(served, request)
     _check_options(_list_problems(query))
-    asked = _revision(api, served, query.resource_version)
+    asked = _revision(api, query.resource_version)
     if query.continue_token:
         if asked:
             raise errors.BadRequest("specifying resource version is not allowed when using continue")
@@ -74,7 +74,7 @@ async def list_objects(api: "ApiServer", served: Served[Any], request: Request) 
 async def watch(api: "ApiServer", served: Served[Any], request: Request) -> Reply:
     query, selection = request.query, Selection(served, request)
     _check_options(_watch_problems(query))
-    since = _revision(api, served, query.resource_version, may_be_ahead=not query.send_initial_events)
+    since = _revision(api, query.resource_version, may_be_ahead=not query.send_initial_events)
     initial = not since if query.send_initial_events is None else query.send_initial_events
     try:
         if initial:
@@ -121,10 +121,10 @@ def _continued(api: "ApiServer", served: Served[Any], request: Request) -> tuple
     return revision, items[bisect.bisect_left(items, place.start, key=lambda obj: _position(request, obj)) :]
 
 
-def _revision(api: "ApiServer", served: Served[Any], text: str, may_be_ahead: bool = False) -> int:
+def _revision(api: "ApiServer", text: str, may_be_ahead: bool = False) -> int:
     if text and not (text.isascii() and text.isdigit() and len(text) < 20):
         problem = field_errors.invalid("resourceVersion", text, f'strconv.ParseUint: parsing "{text}": invalid syntax')
-        raise errors.invalid(served.resource.plural, served.resource.group, "", [problem])
+        raise errors.BadRequest(f"invalid resource version: {problem}")
     if (revision := int(text or 0)) > api.store.revision and not may_be_ahead:
         cause = StatusCause(reason="ResourceVersionTooLarge", message="Too large resource version")
         raise errors.Timeout(

@@ -65,7 +65,10 @@ class Credentials:
         from kubeling.base import pki
 
         authority = pki.KeyPair(self.ca_pem, self.ca_key.read_text())
-        pair = pki.new_serving_pair(authority, "kube-apiserver", _HOSTS, _SERVING_LIFETIME)
+        try:
+            pair = pki.new_serving_pair(authority, "kube-apiserver", _HOSTS, _SERVING_LIFETIME)
+        except ValueError:
+            raise OSError(f"{self.ca_certificate} or {self.ca_key} is damaged; delete both to get new ones") from None
         write_privately(self.serving, "".join(pair).encode())
         self._record.expiries[self.serving.name] = wall_time() + _SERVING_LIFETIME
 

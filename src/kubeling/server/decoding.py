@@ -4,13 +4,14 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
-from kubeling.api import catalog, errors
+from kubeling.api import catalog, errors, field_errors
 from kubeling.api.codec import DecodeError, decode, from_json, parse_json
 from kubeling.api.field_errors import quoted
 from kubeling.api.meta_v1 import DeleteOptions
 from kubeling.api.model import replace
 from kubeling.api.objects import CustomObject, Object
 from kubeling.api.resource import Resource
+from kubeling.apiserver.bodies import placed
 from kubeling.client.request import PATCH_MEDIA_TYPES, Request
 from kubeling.server.exchange import JSON, PROTOBUF, YAML
 
@@ -26,8 +27,11 @@ def read_object(request: Request, data: bytes, content_type: str) -> None:
     cls, api_version, kind = _expected(request.resource, request.subresource)
     body = _decoded(request, data, content_type, cls, api_version, kind)
     if body.kind != kind or body.api_version != api_version:
+        if cls is CustomObject:
+            raise _mistyped_custom(body, request.resource)
         body = _retyped(body, api_version, kind)
-    request.body = body
+    # Upstream checks the name before it looks for the object.
+    request.body = placed(request, body) if request.verb == "update" else body
 
 
 def read_delete_options(request: Request, data: bytes, content_type: str) -> DeleteOptions:
@@ -78,32 +82,42 @@ def _decoded(request: Request, data: bytes, content_type: str, cls: type[B], api
     except ValueError as error:
         if isinstance(error, DecodeError) and error.mismatches[0].path not in ("", "kind", "apiVersion"):
             raise _not_handled(api_version, kind, kind, str(error)) from None
-        raise errors.BadRequest(f"the object provided is unrecognized (must be of type {kind}): {error}") from None
+        raise _unrecognized(kind, error) from None
     if unknown:
         request.strays += tuple(f"unknown field {quoted(path)}" for path in unknown)
     return body
 
 
 def _retyped(body: Object, api_version: str, kind: str) -> Object:
-    """For a body that leaves out its type, or claims another."""
-    if type(body) is CustomObject and not body.kind:
-        raise errors.BadRequest(
-            f"the object provided is unrecognized (must be of type {kind}): Object 'Kind' is missing"
-        )
+    """A built-in object may leave out its type, but not claim another."""
     claimed = body.api_version or api_version, body.kind or kind
-    if type(body) is CustomObject:
-        if body.api_version == api_version:
-            return body  # A wrong kind is for validation to report.
-    elif claimed == (api_version, kind) or (claimed in _OLDER_VERSIONS and body.kind == kind):
+    if claimed[1] == kind and (claimed[0] == api_version or claimed in _OLDER_VERSIONS):
         return replace(body, api_version=api_version, kind=kind)
-    elif claimed not in catalog.BY_KIND:
+    if claimed not in catalog.BY_KIND:
         problem = f"no kind {quoted(claimed[1])} is registered for version {quoted(claimed[0])}"
         raise _not_handled(*claimed, kind, problem)
-    elif claimed[1] != kind:
-        raise _not_handled(*claimed, kind, "unknown conversion")
-    raise errors.BadRequest(
-        f"the API version in the data ({body.api_version}) does not match the expected API version ({api_version})"
+    raise (
+        _not_handled(*claimed, kind, "unknown conversion") if claimed[1] != kind else _wrong_version(body, api_version)
     )
+
+
+def _mistyped_custom(body: Object, resource: Resource[Any]) -> errors.ApiError:
+    if not body.kind:
+        return _unrecognized(resource.kind, "Object 'Kind' is missing")
+    if body.api_version != resource.api_version:
+        return _wrong_version(body, resource.api_version)
+    problem = field_errors.invalid("kind", body.kind, f"must be {resource.kind}")
+    return errors.invalid(body.kind, resource.group, body.metadata.name, [problem])
+
+
+def _wrong_version(body: Object, expected: str) -> errors.BadRequest:
+    return errors.BadRequest(
+        f"the API version in the data ({body.api_version}) does not match the expected API version ({expected})"
+    )
+
+
+def _unrecognized(kind: str, problem: object) -> errors.BadRequest:
+    return errors.BadRequest(f"the object provided is unrecognized (must be of type {kind}): {problem}")
 
 
 def _not_handled(api_version: str, kind: str, expected: str, problem: str) -> errors.BadRequest:

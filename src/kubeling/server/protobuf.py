@@ -22,6 +22,8 @@ def parse(data: bytes, cls: type) -> dict[str, Any]:
     """Raises ValueError."""
     if not data.startswith(_MAGIC):
         raise ValueError(f"provided data does not appear to be a protobuf message, expected prefix {list(_MAGIC)}")
+    if data == _MAGIC:
+        raise ValueError("empty body")
     try:
         envelope = _bytes_fields(data[len(_MAGIC) :])
         type_meta = _bytes_fields(envelope.get(1, b""))

@@ -25,28 +25,28 @@ CHUNK_ITEMS = 250
 class Renderer:
     """Turns one kind's objects into JSON, as they are or as the view that was asked for."""
 
-    def __init__(self, api: ApiServer, kind: Kind[Any], format: Format, include_object: str) -> None:
+    def __init__(self, api: ApiServer, kind: Kind[Any], subresource: str, format: Format, include_object: str) -> None:
         self._api, self._kind, self._format, self._include = api, kind, format, include_object
-        self._has_sent_columns = False
+        self._subresource, self._has_sent_columns = subresource, False
         if format.view == TABLE and include_object not in ("", "Metadata", "Object", "None"):
             raise errors.BadRequest(
                 f"Unable to convert to Table as requested: includeObject: Invalid value: {quoted(include_object)}: "
                 "must be 'Metadata', 'Object', 'None', or empty"
             )
 
-    def check_view(self, is_list: bool) -> None:
-        if self._format.view == (METADATA if is_list else METADATA_LIST):
-            raise errors.NotAcceptable(
-                f"you requested {self._format.view}, but the requested object is {'' if is_list else 'not '}a list"
-            )
-
     def answer(self, reply: Reply) -> Answer:
-        if isinstance(reply.value, Listing):
-            listing = reply.value
-            if len(listing.items) > CHUNK_ITEMS:
-                return Answer(self._chunks(listing), reply.code)
-            return Answer(b"%b%b]}\n" % (self._list_head(listing), self._items(listing.items)), reply.code)
-        return Answer((encode if isinstance(reply.value, Status) else self.one)(reply.value) + b"\n", reply.code)
+        value, view, is_list = reply.value, self._format.view, isinstance(reply.value, Listing)
+        if isinstance(value, Status):
+            return Answer(encode(value) + b"\n", reply.code)
+        if view == (METADATA if is_list else METADATA_LIST):
+            raise errors.NotAcceptable(
+                f"you requested {view}, but the requested object is {'' if is_list else 'not '}a list"
+            )
+        if not is_list:
+            return Answer(self.one(value) + b"\n", reply.code)
+        if len(value.items) > CHUNK_ITEMS:
+            return Answer(self._chunks(value), reply.code)
+        return Answer(b"%b%b]}\n" % (self._list_head(value), self._items(value.items)), reply.code)
 
     def one(self, obj: Object) -> bytes:
         if not self._format.view:
@@ -106,7 +106,7 @@ class Renderer:
         return encode(Object(kind=METADATA, api_version=self._format.view_version, metadata=obj.metadata))
 
     def _printer(self) -> Printer:
-        return printer_for(self._kind.resource, self._kind.definition)
+        return printer_for(self._kind.resource, self._subresource, self._kind.definition)
 
 
 def failure(error: errors.ApiError) -> Answer:

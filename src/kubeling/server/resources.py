@@ -35,12 +35,10 @@ class Resources:
         api = self._api
         if deprecation := _deprecation(kind):
             request.warn(deprecation)
-        renderer = Renderer(api, kind, format, options.include_object)
+        renderer = Renderer(api, kind, request.subresource, format, options.include_object)
         request.query = options.query
         if request.verb == "watch":
             return await self._watch(request, renderer, options, format)
-        if format.view:
-            renderer.check_view(is_list=request.verb in ("list", "deletecollection"))
         if call.method != "GET":
             _read_write(request, call, options, await call.read())
         with api.clock.hold():

@@ -35,8 +35,16 @@ class Printer:
 
 
 @lru_cache(256)
-def printer_for(resource: Resource[Any], definition: CustomResourceDefinitionVersion | None) -> Printer:
+def printer_for(
+    resource: Resource[Any], subresource: str, definition: CustomResourceDefinitionVersion | None
+) -> Printer:
+    if (part := resource.subresource(subresource)) and part.kind != resource.kind:
+        return Printer(_builtin_columns("autoscaling", "scales") if part.kind == "Scale" else _PLAIN)
     if definition:
         return Printer(custom_columns(definition))
-    group = f"{columns.__name__}.{resource.type.__module__.rpartition('.')[2].rpartition('_')[0]}"
-    return Printer(getattr(import_module(group), resource.plural.upper(), _PLAIN) if find_spec(group) else _PLAIN)
+    return Printer(_builtin_columns(resource.type.__module__.rpartition(".")[2].rpartition("_")[0], resource.plural))
+
+
+def _builtin_columns(group: str, plural: str) -> Columns[Any]:
+    module = f"{columns.__name__}.{group}"
+    return getattr(import_module(module), plural.upper(), _PLAIN) if find_spec(module) else _PLAIN

@@ -4,6 +4,7 @@ from typing import Any
 
 from kubeling.api import autoscaling_v1
 from kubeling.api import autoscaling_v2 as autoscaling
+from kubeling.rules.conversion.autoscalers import to_v2
 from kubeling.server.columns.cells import (
     AGE,
     NAME,
@@ -12,6 +13,7 @@ from kubeling.server.columns.cells import (
     UNSET,
     Columns,
     first_few,
+    integer,
 )
 
 Autoscaler = autoscaling.HorizontalPodAutoscaler | autoscaling_v1.HorizontalPodAutoscaler
@@ -35,11 +37,8 @@ def _target(metric: autoscaling.MetricSpec, status: autoscaling.MetricStatus | N
     target, current = source.target, seen.current if seen else autoscaling.MetricValueStatus()
     label = f"{source.name}: " if metric.type.endswith("Resource") else ""
     if target.average_value is not None:
-        return (
-            label
-            + _against(current.average_value, target.average_value)
-            + " (avg)" * (metric.type in ("Object", "External"))
-        )
+        suffix = " (avg)" if metric.type in ("Object", "External") else ""
+        return label + _against(current.average_value, target.average_value) + suffix
     if label:
         return label + _against(current.average_utilization, target.average_utilization, "%")
     return _against(current.value, target.value)
@@ -47,8 +46,7 @@ def _target(metric: autoscaling.MetricSpec, status: autoscaling.MetricStatus | N
 
 def _targets(hpa: Autoscaler) -> str:
     if isinstance(hpa, autoscaling_v1.HorizontalPodAutoscaler):
-        wanted = hpa.spec.target_cpu_utilization_percentage
-        return "cpu: " + _against(hpa.status.current_cpu_utilization_percentage, wanted, "%")
+        hpa = to_v2(hpa)
     statuses = iter(hpa.status.current_metrics)
     return first_few((_target(metric, next(statuses, None)) for metric in hpa.spec.metrics), 2, ", ") or NONE
 
@@ -60,5 +58,11 @@ HORIZONTALPODAUTOSCALERS: Columns[Autoscaler] = {
     "MinPods": lambda hpa: UNSET if hpa.spec.min_replicas is None else str(hpa.spec.min_replicas),
     "MaxPods": lambda hpa: hpa.spec.max_replicas,
     "Replicas": lambda hpa: hpa.status.current_replicas,
+    **AGE,
+}
+SCALES: Columns[autoscaling_v1.Scale] = {
+    **NAME,
+    integer("Desired"): lambda scale: scale.spec.replicas,
+    integer("Available"): lambda scale: scale.status.replicas,
     **AGE,
 }

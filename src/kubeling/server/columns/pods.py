@@ -46,14 +46,10 @@ def _serving(pod: Pod) -> int:
 
 
 def _containers_word(pod: Pod) -> str:
-    statuses = pod.status.container_statuses
-    word = next(filter(None, map(_word, statuses)), "")
-    if word != "Completed":
-        return word
-    if _serving(pod) and is_ready(pod):
-        return "Running"
-    failures = (_exit_word(end) for each in statuses if (end := each.state.terminated) and end.exit_code)
-    return next(failures, "NotReady" if _serving(pod) else word)
+    word = next(filter(None, map(_word, pod.status.container_statuses)), "")
+    if word == "Completed" and _serving(pod):
+        return "Running" if is_ready(pod) else "NotReady"
+    return word
 
 
 def _status(pod: Pod) -> str:

@@ -11,7 +11,8 @@ _STRUCTURE = ("type", "properties", "items", "required")
 
 
 def merged(documents: Iterable[Document]) -> Document:
-    paths, definitions = {}, {}
+    paths: Document = {}
+    definitions: Document = {}
     for document in documents:
         definitions |= {name: _schema(schema) for name, schema in document["components"]["schemas"].items()}
         for path, item in document["paths"].items():

@@ -1,0 +1,141 @@
+"""The server's address, its files, and its start and end."""
+
+import asyncio
+import contextlib
+import json
+import socket
+import ssl
+from http.client import IncompleteRead
+from urllib.parse import urlsplit
+
+import pytest
+
+from kubeling.apiserver.bootstrap import ensure_system_objects
+from kubeling.apiserver.pipeline import ApiServer
+from kubeling.base.clock import Clock
+from kubeling.base.environment import Environment
+from kubeling.base.loop import run_in_real_time
+from kubeling.base.streams import Streams
+from kubeling.server.https import Server
+from kubeling.storage.database import StorageError
+from kubeling.storage.store import Store
+from tools.api import Api
+
+MAPS = "/api/v1/namespaces/default/configmaps"
+
+
+async def api_server(store=None):
+    api = ApiServer(store or Store(), Environment(Clock(), Streams(0)))
+    await ensure_system_objects(api)
+    return api
+
+
+def serve(directory, story=lambda server, client: None, *, store=None, port=None):
+    """Runs the story on another thread, and returns the kubeconfig."""
+
+    async def main():
+        api = await api_server(store)
+        server = await Server.start(api, api.env, directory, port=port)
+        try:
+            server.write_kubeconfig(directory / "kubeconfig")
+            with contextlib.closing(Api(directory / "kubeconfig")) as client:
+                assert (await asyncio.to_thread(client.get, "/version")).code == 200
+                await asyncio.to_thread(story, server, client)
+        finally:
+            await server.close()
+
+    run_in_real_time(main())
+    return json.loads((directory / "kubeconfig").read_text())
+
+
+def on_loop(server, work):
+    return asyncio.run_coroutine_threadsafe(work, server.api.env._loop).result()
+
+
+def port_of(kubeconfig):
+    return urlsplit(kubeconfig["clusters"][0]["cluster"]["server"]).port
+
+
+def test_a_kubeconfig_outlives_a_restart_and_only_its_user_can_read_it(tmp_path):
+    assert serve(tmp_path) == serve(tmp_path)
+    assert {file.stat().st_mode & 0o777 for file in tmp_path.iterdir()} == {0o600}
+
+
+def test_a_taken_port_is_left_unless_it_was_asked_for(tmp_path):
+    port = port_of(serve(tmp_path))
+    with socket.create_server(("127.0.0.1", port)):
+        assert port_of(serve(tmp_path)) != port
+        with pytest.raises(OSError, match=rf"^cannot listen on 127.0.0.1:{port}: address already in use$"):
+            serve(tmp_path, port=port)
+
+
+def test_a_certificate_near_its_end_is_renewed_under_the_same_authority(tmp_path):
+    before, certificate = serve(tmp_path), (tmp_path / "serving.pem").read_text()
+    record = json.loads((tmp_path / "server.json").read_text())
+    record["expiries"]["serving.pem"] = "2020-01-01T00:00:00Z"
+    (tmp_path / "server.json").write_text(json.dumps(record))
+    assert serve(tmp_path) == before
+    assert (tmp_path / "serving.pem").read_text() != certificate
+
+
+@pytest.mark.parametrize("name", ["server.json", "serving.pem", "ca.crt", "ca.key"])
+def test_a_damaged_file_is_named(tmp_path, name):
+    serve(tmp_path)
+    (tmp_path / "serving.pem").unlink()
+    (tmp_path / name).write_text("?")
+    with pytest.raises(OSError, match=rf"{name}.* is damaged"):
+        serve(tmp_path)
+
+
+def test_the_chain_passes_strict_verification(tmp_path):
+    def story(server, client):
+        trust = ssl.create_default_context(cadata=server.ca_pem)
+        trust.verify_flags |= ssl.VERIFY_X509_STRICT
+        plain = socket.create_connection(("127.0.0.1", urlsplit(server.url).port))
+        with trust.wrap_socket(plain, server_hostname="localhost") as connection:
+            connection.sendall(b"not HTTP\r\n\r\n")
+            assert b" 400 " in connection.recv(100)
+
+    serve(tmp_path, story)
+
+
+def test_another_cluster_takes_over_the_address_and_ends_the_watches(tmp_path):
+    def story(server, client):
+        async def replace():
+            server.api = await api_server()
+
+        client.post(MAPS, {"metadata": {"name": "old"}}).ok()
+        with client.watch(MAPS) as events:
+            on_loop(server, replace())
+            assert [event["type"] for event in events] == ["ADDED"]
+        assert client.list("configmaps") == []
+
+    serve(tmp_path, story)
+
+
+def test_closing_does_not_wait_for_watchers(tmp_path):
+    def story(server, client):
+        with client.watch(MAPS) as events:
+            on_loop(server, server.close())
+            with contextlib.suppress(IncompleteRead, OSError):
+                assert list(events) == []
+
+    serve(tmp_path, story)
+
+
+def test_nothing_is_shown_while_the_disk_fails(tmp_path):
+    class FullDisk(Store):
+        async def durable(self):
+            raise StorageError("cannot write state.db: disk full")
+
+    def story(server, client):
+        for response in (client.post(MAPS, {"metadata": {"name": "a"}}), client.get(MAPS)):
+            assert (response.code, response.message) == (
+                500,
+                "Internal error occurred: cannot write state.db: disk full",
+            )
+        with client.watch(MAPS) as events:
+            assert [(event["type"], event["object"]["code"]) for event in events] == [("ERROR", 500)]
+        assert "[-]etcd failed" in client.get("/readyz").text
+
+    serve(tmp_path, story, store=FullDisk())

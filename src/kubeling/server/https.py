@@ -17,7 +17,7 @@ from kubeling.apiserver.pipeline import ApiServer
 from kubeling.base.environment import Environment
 from kubeling.server.authentication import Authenticator
 from kubeling.server.credentials import Credentials, kubeconfig, write_privately
-from kubeling.server.exchange import BODY_LIMIT, Answer, Call
+from kubeling.server.exchange import BODY_LIMIT, Call
 from kubeling.server.gateway import Gateway
 
 _LOOPBACK = "127.0.0.1"
@@ -99,7 +99,27 @@ class Server:
         headers = [("Content-Type", answer.content_type), *answer.headers]
         if isinstance(answer.body, bytes):
             return web.Response(status=answer.code, body=answer.body, headers=headers)
-        return await _stream(request, web.StreamResponse(status=answer.code, headers=headers), answer, answer.body)
+        response = web.StreamResponse(status=answer.code, headers=headers)
+        try:
+            await self._stream(request, response, answer.body)
+        finally:
+            if answer.release:
+                answer.release()
+        return response
+
+    async def _stream(
+        self, request: web.BaseRequest, response: web.StreamResponse, chunks: AsyncGenerator[bytes, None]
+    ) -> None:
+        try:
+            await response.prepare(request)
+            async with contextlib.aclosing(chunks):
+                async for chunk in chunks:
+                    await response.write(chunk)
+        except ConnectionError:
+            pass
+        except Exception as error:
+            self._env.on_failure(f"{request.method} {request.raw_path!r}", error)
+            raise  # Too late for a Status: the connection is cut, so that the client sees no clean end.
 
 
 async def _read(request: web.BaseRequest) -> bytes:
@@ -114,21 +134,6 @@ async def _read(request: web.BaseRequest) -> bytes:
     if len(body) > BODY_LIMIT:
         raise errors.RequestEntityTooLarge(f"Request entity too large: limit is {BODY_LIMIT}")
     return bytes(body)
-
-
-async def _stream(
-    request: web.BaseRequest, response: web.StreamResponse, answer: Answer, chunks: AsyncGenerator[bytes, None]
-) -> web.StreamResponse:
-    try:
-        with contextlib.suppress(ConnectionError):
-            await response.prepare(request)
-            async with contextlib.aclosing(chunks):
-                async for chunk in chunks:
-                    await response.write(chunk)
-    finally:
-        if answer.release:
-            answer.release()
-    return response
 
 
 def _tls(credentials: Credentials) -> ssl.SSLContext:

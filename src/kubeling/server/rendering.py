@@ -129,5 +129,8 @@ async def recoded(answer: Answer, media_type: str) -> Answer:
     if media_type == YAML:
         from kubeling.base import yaml
 
-        return Answer(yaml.dump(parse_json(body)).encode(), answer.code, YAML, answer.headers)
+        try:
+            return Answer(yaml.dump(parse_json(body)).encode(), answer.code, YAML, answer.headers)
+        except RecursionError:
+            raise errors.NotAcceptable("the answer is nested too deeply for YAML; ask for JSON") from None
     return Answer(msgspec.json.format(body), answer.code, answer.content_type, answer.headers)

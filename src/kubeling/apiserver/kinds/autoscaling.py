@@ -23,7 +23,7 @@ def _combined(
 _STORED = resource_of(autoscaling_v2.HorizontalPodAutoscaler)
 
 KINDS: tuple[Kind[Any], ...] = (
-    Kind(_STORED),
+    Kind(_STORED, Strategy(validate=on_write("autoscaling:target"))),
     Kind(
         resource_of(HorizontalPodAutoscaler),
         Strategy(

@@ -41,6 +41,7 @@ KINDS: tuple[Kind[Any], ...] = (
         resource_of(networking.ServiceCIDR),
         Strategy(validate=on_update("networking.ranges:update")),
         subresources={"status": varied(STATUS, validate=None)},
+        status_on_create=True,
     ),
     Kind(
         resource_of(EndpointSlice),

@@ -48,7 +48,8 @@ def ip_complaints(text: str) -> tuple[str, ...]:
 def strict_cidr(path: str, text: str, *, host_bits: bool = False) -> Errors:
     """With `host_bits`, an interface's address and the length of its prefix."""
     if (network := parse_cidr(text)) is None:
-        yield from cidr(path, text)
+        form = "must be a valid address in CIDR form, (e.g. 10.9.8.7/24 or 2001:db8::1/64)"
+        yield from [error.invalid(path, text, form)] if host_bits else cidr(path, text)
         return
     host = text.partition("/")[0]
     canonical = f"{v.parse_ip(host)}/{network.prefixlen}"

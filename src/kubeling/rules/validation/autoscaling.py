@@ -124,8 +124,20 @@ def _target_fits(kind: str, target: MetricTarget) -> Errors:
             yield error.required("averageUtilization", "must set either a target raw value or a target utilization")
 
 
-def v1(new: autoscaling_v1.HorizontalPodAutoscaler, old: object) -> Errors:
-    return validate(to_v2(new))
+def target(new: autoscaling.HorizontalPodAutoscaler, old: autoscaling.HorizontalPodAutoscaler | None) -> Errors:
+    reference = new.spec.scale_target_ref
+    before = old.spec.scale_target_ref if old else None
+    if before and (before.api_version, before.kind) == (reference.api_version, reference.kind):
+        return
+    path, version = "spec.scaleTargetRef.apiVersion", reference.api_version
+    if version.count("/") > 1:
+        yield error.invalid(path, version, f"unexpected GroupVersion string: {version}")
+    elif not version.rpartition("/")[0] and reference.kind != "ReplicationController":
+        yield error.invalid(path, version, "apiVersion must specify API group")
+
+
+def v1(new: autoscaling_v1.HorizontalPodAutoscaler, old: autoscaling_v1.HorizontalPodAutoscaler | None) -> Errors:
+    return [*validate(to_v2(new)), *target(to_v2(new), to_v2(old) if old else None)]
 
 
 def v1_status(new: autoscaling_v1.HorizontalPodAutoscaler, old: object) -> Errors:

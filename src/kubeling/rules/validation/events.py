@@ -33,7 +33,7 @@ def _at_most(most: int) -> Check:
     )
 
 
-def lenient(event: Event, old: Event | None) -> Errors:
+def lenient(event: Event, old: Event | None, reporter: str = "reportingComponent") -> Errors:
     here, there = event.metadata.namespace, event.involved_object.namespace
     if event.event_time is None:
         is_misplaced = here != (there or "default")
@@ -42,7 +42,7 @@ def lenient(event: Event, old: Event | None) -> Errors:
     if is_misplaced:
         yield error.invalid("involvedObject.namespace", there, "does not match event.namespace")
     if event.event_time:
-        yield from v.every(v.filled, v.qualified_name)("reportingComponent", event.reporting_component)
+        yield from v.every(v.filled, v.qualified_name)(reporter, event.reporting_component)
         for path, text in (
             ("reportingInstance", event.reporting_instance),
             ("action", event.action),
@@ -54,7 +54,7 @@ def lenient(event: Event, old: Event | None) -> Errors:
 
 def strict(written: events_v1.Event, was: events_v1.Event | None) -> Errors:
     event, old = to_core(written), to_core(was) if was else None
-    yield from lenient(event, old)
+    yield from lenient(event, old, "reportingController")
     if (series := event.series) and not (old and old.series == series):
         if series.count < 2:
             yield error.invalid("series.count", "", "should be at least 2")

@@ -89,7 +89,7 @@ checks(flowcontrol.FlowSchemaStatus, flowcontrol.PriorityLevelConfigurationStatu
 checks(
     flowcontrol.FlowSchemaCondition,
     flowcontrol.PriorityLevelConfigurationCondition,
-    type=required("must not be empty"),
+    type=required,
 )
 unwalked(flowcontrol.PriorityLevelConfigurationSpec, "limited", "exempt")
 unwalked(flowcontrol.LimitResponse, "queuing")

@@ -13,6 +13,7 @@ from kubeling.rules.validation.engine import (
 
 checks(RuntimeClass, handler=v.dns_label)
 checks(Scheduling, node_selector=v.labels)
+blames(Scheduling, tolerations="tolerations.tolerations")
 
 
 @rule(Overhead)

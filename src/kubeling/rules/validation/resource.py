@@ -39,7 +39,6 @@ _identifier = v.every(
         )
     ),
 )
-_driver_name = v.first(v.filled, csi_driver_name)
 
 
 def _pool_name(path: str, name: str) -> Errors:
@@ -67,7 +66,7 @@ def _attributes(path: str, attributes: Mapping[str, resource.DeviceAttribute]) -
 
 def _parameters(path: str, parameters: object) -> Errors:
     if not isinstance(parameters, dict):
-        return [error.invalid(path, "<value omitted>", "parameters must be a valid JSON object")]
+        return [error.invalid(path, "<value omitted>", "must be a valid JSON object")]
     return v.max_bytes(10 * 1024)(path, encode(parameters).decode())
 
 
@@ -80,10 +79,10 @@ checks(
     resource.DeviceAllocationConfiguration,
     opaque=required,
 )
-checks(resource.OpaqueDeviceConfiguration, driver=_driver_name, parameters=[required, _parameters])
+checks(resource.OpaqueDeviceConfiguration, driver=csi_driver_name, parameters=[required, _parameters])
 checks(
     DeviceClaim,
-    requests=[v.max_items(32), v.unique("name", "")],
+    requests=[v.max_items(32), v.unique("name")],
     constraints=v.max_items(32),
     config=v.max_items(32),
 )
@@ -112,14 +111,14 @@ checks(
 )
 checks(
     resource.ResourceClaimStatus,
-    reserved_for=[v.max_items(256), v.unique("uid", "")],
+    reserved_for=[v.max_items(256), v.unique("uid")],
 )
 checks(resource.ResourceClaimConsumerReference, resource=required, name=required, uid=required)
 checks(resource.DeviceAllocationResult, results=v.max_items(32), config=v.max_items(64))
 checks(
     resource.DeviceRequestAllocationResult,
     resource.AllocatedDeviceStatus,
-    driver=_driver_name,
+    driver=csi_driver_name,
     pool=[required, _pool_name],
     device=v.dns_label,
 )
@@ -133,10 +132,10 @@ checks(
 )
 checks(
     ResourceSliceSpec,
-    driver=_driver_name,
+    driver=csi_driver_name,
     node_name=[v.holds(bool, "must be either unset or set to a non-empty string"), v.dns_subdomain],
     all_nodes=v.holds(bool, "must be either unset or set to true"),
-    devices=[v.max_items(128), v.unique("name", "")],
+    devices=[v.max_items(128), v.unique("name")],
 )
 checks(
     resource.ResourcePool,
@@ -168,7 +167,7 @@ def _exactly_or_first_available(request: resource.DeviceRequest) -> Errors:
     elif request.exactly:
         yield from validate_part(request.exactly, "exactly")
     elif request.first_available:
-        yield from v.first(v.max_items(8), v.unique("name", ""))("firstAvailable", request.first_available)
+        yield from v.first(v.max_items(8), v.unique("name"))("firstAvailable", request.first_available)
         for index, alternative in enumerate(request.first_available):
             yield from validate_part(alternative, f"firstAvailable[{index}]")
     else:

@@ -23,9 +23,6 @@ def _provisioner(path: str, name: str) -> Errors:
     return v.qualified_name(path, name.lower())
 
 
-_driver_name = v.first(v.filled, csi_driver_name)
-
-
 def _parameters(path: str, parameters: Mapping[str, str]) -> Errors:
     if len(parameters) > 512:
         yield error.too_long(path, 512)
@@ -40,10 +37,12 @@ def _small(path: str, pairs: Mapping[str, str]) -> Errors:
 
 
 def _distinct_topologies(path: str, terms: tuple[core.TopologySelectorTerm, ...]) -> Errors:
-    meanings = (
+    meanings = [
         frozenset((each.key, frozenset(each.values)) for each in term.match_label_expressions) for term in terms
-    )
-    return [error.duplicate(f"{path}[{index}].matchLabelExpressions", "") for index, _ in v.repeats(meanings)]
+    ]
+    # Upstream starts out with an empty term for each, so an empty one counts as a repeat.
+    twice = v.repeats([frozenset(), *meanings])
+    return [error.duplicate(f"{path}[{index - 1}].matchLabelExpressions", "") for index, _ in twice]
 
 
 def _token_requests(path: str, requests: tuple[storage.TokenRequest, ...]) -> Errors:
@@ -83,12 +82,12 @@ checks(
 checks(storage.CSINodeSpec, drivers=v.unique("name"))
 checks(
     storage.CSINodeDriver,
-    name=_driver_name,
+    name=csi_driver_name,
     node_id=[required, v.holds(lambda text: len(text.encode()) <= 256, "must be 256 characters or less")],
 )
 checks(storage.VolumeNodeResources, count=v.non_negative)
 checks(storage.CSIStorageCapacity, storage_class_name=v.dns_subdomain, capacity=v.non_negative_quantity)
-checks(storage.VolumeAttachmentSpec, attacher=_driver_name, node_name=v.dns_subdomain)
+checks(storage.VolumeAttachmentSpec, attacher=csi_driver_name, node_name=v.dns_subdomain)
 checks(storage.VolumeAttachmentStatus, attachment_metadata=_small)
 checks(storage.VolumeError, message=v.max_bytes(1024))
 
@@ -160,4 +159,4 @@ def driver_update(new: CSIDriver, old: CSIDriver) -> Errors:
 def node_update(new: CSINode, old: CSINode) -> Errors:
     before = {driver.name: driver for driver in old.spec.drivers}
     for driver in new.spec.drivers:
-        yield from v.unchanged("CSINodeDriver", driver, before.get(driver.name, driver))
+        yield from v.unchanged("spec.drivers", driver, before.get(driver.name, driver))

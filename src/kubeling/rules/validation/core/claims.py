@@ -41,7 +41,8 @@ def _allocated(path: str, sizes: Mapping[str, str]) -> Errors:
 def _resize_states(path: str, states: Mapping[str, str]) -> Errors:
     for name, state in states.items():
         yield from _resource_key(path, name)
-        yield from v.one_of(*_RESIZE_STATES)(path, state)
+        if state not in _RESIZE_STATES:
+            yield error.not_supported(path, name, _RESIZE_STATES)
 
 
 checks(

@@ -34,6 +34,13 @@ _SOURCES = {
 }
 """In the order in which upstream picks the one that counts."""
 _RETIRED = ("cephfs", "photonPersistentDisk", "scaleIO", "storageos", "glusterfs", "rbd")
+_CURRENT_LABELS = {
+    "failure-domain.beta.kubernetes.io/zone": "topology.kubernetes.io/zone",
+    "failure-domain.beta.kubernetes.io/region": "topology.kubernetes.io/region",
+    "beta.kubernetes.io/instance-type": "node.kubernetes.io/instance-type",
+    "beta.kubernetes.io/arch": "kubernetes.io/arch",
+    "beta.kubernetes.io/os": "kubernetes.io/os",
+}
 _OLD_ANNOTATIONS = {
     "volume.beta.kubernetes.io/storage-class": 'deprecated since v1.8; use "storageClassName" attribute instead',
     "volume.beta.kubernetes.io/mount-options": 'deprecated since v1.31; use "mountOptions" attribute instead',
@@ -134,10 +141,22 @@ def update(new: PersistentVolume, old: PersistentVolume) -> Errors:
     if any(getattr(spec, name) != getattr(before, name) for name in _SOURCES.values()):
         yield error.forbidden("spec.persistentvolumesource", "spec.persistentvolumesource is immutable after creation")
     yield from v.unchanged("volumeMode", spec.volume_mode, before.volume_mode)
-    if before.node_affinity:
-        yield from v.unchanged("nodeAffinity", spec.node_affinity, before.node_affinity)
+    if before.node_affinity and _with_current_labels(spec.node_affinity) != _with_current_labels(before.node_affinity):
+        detail = "field is immutable, except for updating from beta label to GA"
+        yield error.invalid("nodeAffinity", spec.node_affinity, detail)
     if before.volume_attributes_class_name is not None and spec.volume_attributes_class_name is None:
         yield error.forbidden("spec.volumeAttributesClassName", "update from non-nil value to nil is forbidden")
+
+
+def _with_current_labels(affinity: core.VolumeNodeAffinity | None) -> list[object]:
+    terms = affinity.required.node_selector_terms if affinity and affinity.required else ()
+    return [
+        (
+            term.match_fields,
+            [replace(each, key=_CURRENT_LABELS.get(each.key, each.key)) for each in term.match_expressions],
+        )
+        for term in terms
+    ]
 
 
 def warnings(volume: PersistentVolume, old: PersistentVolume | None) -> Iterator[str]:

@@ -23,7 +23,7 @@ iscsi_name = v.first(
     v.holds(lambda name: name[:3] in _ISCSI_NAMES, "must be valid format starting with iqn, eui, or naa"),
     v.holds(lambda name: _ISCSI_NAMES[name[:3]](name), "must be valid format"),
 )
-csi_driver_name = v.every(v.max_bytes(63), v.spelled(lambda name: names.dns_subdomain(name.lower())))
+csi_driver_name = v.every(v.filled, v.max_bytes(63), v.spelled(lambda name: names.dns_subdomain(name.lower())))
 
 
 def _names_a_secret(path: str, reference: core.LocalObjectReference) -> Errors:

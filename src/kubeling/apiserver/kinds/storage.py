@@ -39,7 +39,7 @@ def _prepare_volume_status(write: Write[PersistentVolume]) -> PersistentVolume:
 def _prepare_claim(write: Write[PersistentVolumeClaim]) -> PersistentVolumeClaim:
     """`dataSource` and `dataSourceRef` mirror each other, and the older of them ignores kinds that it does not know."""
     source, reference = write.new.spec.data_source, write.new.spec.data_source_ref
-    if reference and reference.namespace:
+    if reference and reference.namespace and not (write.old and write.old.spec.data_source_ref):
         reference = None
     if source and not reference:
         had_one = write.old and write.old.spec.data_source
@@ -101,6 +101,7 @@ KINDS: tuple[Kind[Any], ...] = (
     ),
     Kind(
         resource_of(VolumeAttachment),
+        Strategy(validate=on_write("storage:attachment_names")),
         subresources={"status": varied(STATUS, prepare=status_alone)},
         immutable=("spec",),
         unconditional_update=False,

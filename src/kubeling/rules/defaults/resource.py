@@ -1,7 +1,7 @@
 """Defaults of the resource.k8s.io group."""
 
 from kubeling.api import resource_v1 as resource
-from kubeling.rules.defaults.engine import defaults, gated
+from kubeling.rules.defaults.engine import adjusts, defaults, gated, updated
 
 defaults(
     resource.ExactDeviceRequest,
@@ -9,8 +9,9 @@ defaults(
     allocation_mode="ExactCount",
     count=lambda request: int(request.allocation_mode == "ExactCount"),
 )
-gated(resource.ExactDeviceRequest, "tolerations", "capacity")
-gated(resource.DeviceSubRequest, "tolerations", "capacity")
+defaults(resource.DeviceToleration, operator="Equal")
+gated(resource.ExactDeviceRequest, "capacity")
+gated(resource.DeviceSubRequest, "capacity")
 gated(resource.DeviceConstraint, "distinct_attribute")
 gated(resource.DeviceClassSpec, "extended_resource_name")
 gated(resource.AllocationResult, "allocation_timestamp")
@@ -35,3 +36,12 @@ gated(
     "binding_failure_conditions",
     "allow_multiple_allocations",
 )
+
+
+@adjusts(resource.Device)
+def _without_request_policies(device: resource.Device) -> resource.Device:
+    """They are gated too, but the walk does not enter maps."""
+    return updated(
+        device,
+        capacity=device.capacity | {name: updated(each, request_policy=None) for name, each in device.capacity.items()},
+    )

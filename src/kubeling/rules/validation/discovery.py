@@ -46,22 +46,22 @@ checks(
 
 
 @lru_cache(16384)
-def _address(address_type: str, text: str) -> tuple[FieldError, ...]:
+def _address(address_type: str, index: int, text: str) -> tuple[FieldError, ...]:
     if address_type == "FQDN":
-        return tuple(addresses.domain_name("", text))
+        return tuple(addresses.domain_name(f"[{index}]", text))
     if address_type not in ("IPv4", "IPv6"):
         return ()
     if addresses.family(text) not in ("", address_type):
         return (error.invalid("", text, f"must be an {address_type} address"),)
-    return tuple(addresses.routable("", text))
+    return tuple(addresses.routable(f"[{index}]", text))
 
 
 @rule(EndpointSlice)
 def _addresses_and_port_names(new: EndpointSlice) -> Errors:
     for number, endpoint in enumerate(new.endpoints):
         for index, text in enumerate(endpoint.addresses):
-            if found := _address(new.address_type, text):
-                yield from under(f"endpoints[{number}].addresses[{index}]", found)
+            if found := _address(new.address_type, index, text):
+                yield from under(f"endpoints[{number}].addresses", found)
     yield from (error.duplicate(f"ports[{index}].name", name) for index, name in v.repeats(p.name for p in new.ports))
 
 

@@ -20,6 +20,10 @@ _IMMUTABLE = {
     "deletion_grace_period_seconds": "deletionGracePeriodSeconds",
 }
 _identity = attrgetter(*_IMMUTABLE)
+standard_or_qualified = v.holds(
+    lambda name: "/" in name or name in ("kubernetes", "orphan", "foregroundDeletion"),
+    "name is neither a standard finalizer name nor is it fully qualified",
+)
 
 
 def validate_metadata(
@@ -105,11 +109,7 @@ def _finalizers(path: str, finalizers: tuple[str, ...]) -> Errors:
 
 @lru_cache(256)
 def _qualified_finalizers(finalizers: tuple[str, ...]) -> tuple[FieldError, ...]:
-    qualified = v.holds(
-        lambda name: "/" in name or name in ("kubernetes", "orphan", "foregroundDeletion"),
-        "name is neither a standard finalizer name nor is it fully qualified",
-    )
-    return tuple(v.each(qualified)("metadata.finalizers", finalizers))
+    return tuple(v.each(standard_or_qualified)("metadata.finalizers", finalizers))
 
 
 def _changes(new: ObjectMeta, old: ObjectMeta) -> Errors:

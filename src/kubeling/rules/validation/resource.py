@@ -10,8 +10,9 @@ from kubeling.api.codec import encode
 from kubeling.api.resource_v1 import DeviceClaim, ResourceClaim, ResourceSliceSpec
 from kubeling.rules.validation import addresses
 from kubeling.rules.validation import values as v
+from kubeling.rules.validation.core.claim_specs import labels_and_annotations_only
 from kubeling.rules.validation.core.volume_sources import csi_driver_name
-from kubeling.rules.validation.engine import (
+from kubeling.rules.validation.engine import optional, (
     Check,
     Errors,
     checks,
@@ -86,7 +87,7 @@ checks(
     constraints=v.max_items(32),
     config=v.max_items(32),
 )
-unwalked(resource.DeviceRequest, "exactly", "first_available")
+checks(resource.DeviceRequest, first_available=[v.max_items(8), v.unique("name")])
 checks(resource.DeviceRequest, resource.DeviceSubRequest, name=v.dns_label)
 checks(
     resource.ExactDeviceRequest,
@@ -96,19 +97,19 @@ checks(
     allocation_mode=v.one_of("All", "ExactCount"),
 )
 checks(
+    resource.DeviceToleration,
+    key=[optional, v.qualified_name],
+    operator=v.one_of("Equal", "Exists"),
+    effect=[optional, v.one_of("NoExecute", "NoSchedule")],
+)
+checks(
     resource.DeviceConstraint,
     match_attribute=[
         required,
         v.every(_attribute_name, v.holds(lambda name: "/" in name or not name, "must include a domain")),
     ],
 )
-checks(
-    resource.ResourceClaimTemplateSpec,
-    metadata=lambda path, meta: [
-        *v.labels(f"{path}.labels", meta.labels),
-        *v.annotations(f"{path}.annotations", meta.annotations),
-    ],
-)
+checks(resource.ResourceClaimTemplateSpec, metadata=[optional, labels_and_annotations_only])
 checks(
     resource.ResourceClaimStatus,
     reserved_for=[v.max_items(256), v.unique("uid")],
@@ -164,13 +165,7 @@ def _exactly_or_first_available(request: resource.DeviceRequest) -> Errors:
         yield error.invalid(
             "", None, "exactly one of `exactly` or `firstAvailable` is required, but multiple fields are set"
         )
-    elif request.exactly:
-        yield from validate_part(request.exactly, "exactly")
-    elif request.first_available:
-        yield from v.first(v.max_items(8), v.unique("name"))("firstAvailable", request.first_available)
-        for index, alternative in enumerate(request.first_available):
-            yield from validate_part(alternative, f"firstAvailable[{index}]")
-    else:
+    elif not (request.exactly or request.first_available):
         yield error.required("", "exactly one of `exactly` or `firstAvailable` is required")
 
 
@@ -180,6 +175,14 @@ def _count_fits_mode(request: resource.ExactDeviceRequest | resource.DeviceSubRe
         yield from v.positive("count", request.count)
     elif request.allocation_mode == "All" and request.count:
         yield error.invalid("count", request.count, "must not be specified when allocationMode is 'All'")
+
+
+@rule(resource.DeviceToleration)
+def _value_fits_operator(toleration: resource.DeviceToleration) -> Errors:
+    if toleration.operator == "Exists" and toleration.value:
+        yield error.invalid("value", toleration.value, "must be empty for operator `Exists`")
+    elif toleration.operator == "Equal":
+        yield from v.label_value("value", toleration.value)
 
 
 def _request_name(claim: DeviceClaim) -> Check:

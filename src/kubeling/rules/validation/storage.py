@@ -8,7 +8,7 @@ from kubeling.api import storage_v1 as storage
 from kubeling.api.storage_v1 import CSIDriver, CSINode, StorageClass, VolumeAttributesClass
 from kubeling.rules.validation import values as v
 from kubeling.rules.validation.core.volume_sources import csi_driver_name
-from kubeling.rules.validation.engine import (
+from kubeling.rules.validation.engine import unwalked, validate_part, (
     Errors,
     checks,
     required,
@@ -87,7 +87,8 @@ checks(
 )
 checks(storage.VolumeNodeResources, count=v.non_negative)
 checks(storage.CSIStorageCapacity, storage_class_name=v.dns_subdomain, capacity=v.non_negative_quantity)
-checks(storage.VolumeAttachmentSpec, attacher=csi_driver_name, node_name=v.dns_subdomain)
+unwalked(storage.VolumeAttachmentSource, "inline_volume_spec")
+checks(storage.VolumeAttachmentSpec, attacher=required, node_name=v.dns_subdomain)
 checks(storage.VolumeAttachmentStatus, attachment_metadata=_small)
 checks(storage.VolumeError, message=v.max_bytes(1024))
 
@@ -106,11 +107,10 @@ def _one_volume(source: storage.VolumeAttachmentSource) -> Errors:
     elif name is not None and inline:
         yield error.forbidden("", "must specify exactly one of inlineVolumeSpec and persistentVolumeName")
     elif inline:
+        yield from validate_part(inline, "inlineVolumeSpec")
         yield from under("inlineVolumeSpec", _inline(inline))
     elif not name:
         yield error.required("persistentVolumeName", "must specify non empty persistentVolumeName")
-    if name is not None:
-        yield from v.dns_subdomain("persistentVolumeName", name)
 
 
 def _inline(spec: core.PersistentVolumeSpec) -> Errors:
@@ -129,6 +129,13 @@ def _inline(spec: core.PersistentVolumeSpec) -> Errors:
         yield error.forbidden("persistentVolumeReclaimPolicy", f"may only be Retain {where}")
     if spec.volume_mode not in (None, "Filesystem"):
         yield error.forbidden("volumeMode", f"may not specify volumeMode other than Filesystem {where}")
+
+
+def attachment_names(new: VolumeAttachment, old: VolumeAttachment | None) -> Errors:
+    if old is None:
+        yield from csi_driver_name("spec.attacher", new.spec.attacher)
+        if (name := new.spec.source.persistent_volume_name) is not None:
+            yield from v.dns_subdomain("spec.source.persistentVolumeName", name)
 
 
 def class_update(new: StorageClass, old: StorageClass) -> Errors:

@@ -35,7 +35,7 @@ def _data_source(path: str, source: _Source) -> Errors:
         yield from v.dns_label(f"{path}.namespace", source.namespace)
 
 
-def _labels_and_annotations_only(path: str, metadata: ObjectMeta) -> Errors:
+def labels_and_annotations_only(path: str, metadata: ObjectMeta) -> Errors:
     yield from v.annotations(f"{path}.annotations", metadata.annotations)
     yield from v.labels(f"{path}.labels", metadata.labels)
     for field in fields_of(ObjectMeta).values():
@@ -55,7 +55,7 @@ checks(
     data_source_ref=_data_source,
     volume_attributes_class_name=_class_name,
 )
-checks(core.PersistentVolumeClaimTemplate, metadata=[optional, _labels_and_annotations_only])
+checks(core.PersistentVolumeClaimTemplate, metadata=[optional, labels_and_annotations_only])
 
 
 @rule(core.PersistentVolumeClaimSpec)

@@ -7,14 +7,9 @@ from kubeling.rules.validation.engine import (
     Errors,
     checks,
 )
+from kubeling.rules.validation.metadata import standard_or_qualified
 
-_finalizer = v.every(
-    v.qualified_name,
-    v.holds(
-        lambda name: "/" in name or name in ("kubernetes", "orphan", "foregroundDeletion"),
-        "name is neither a standard finalizer name nor is it fully qualified",
-    ),
-)
+_finalizer = v.every(v.qualified_name, standard_or_qualified)
 
 checks(NamespaceSpec, finalizers=v.each(_finalizer, indexed=False))
 

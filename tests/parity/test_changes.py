@@ -53,7 +53,7 @@ def test_only_approval_decides_a_signing_request_and_only_once(target):
     assert "system:masters" in created.ok()["spec"]["groups"]
     assert created.json["spec"]["username"] != "x"
     path = target.path("csr", target.namespace)
-    assert target.patch(f"{path}/status", condition("Approved")).ok()["status"] == {}
+    assert target.patch(f"{path}/status", condition("Approved")).fields == ["status.conditions"]
     [approved] = target.patch(f"{path}/approval", condition("Approved")).ok()["status"]["conditions"]
     assert {"lastUpdateTime", "lastTransitionTime"} < set(approved)
     assert target.patch(f"{path}/approval", condition("Denied")).fields == ["status.conditions"]

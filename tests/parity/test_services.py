@@ -105,7 +105,7 @@ def test_each_change_of_type_claims_and_frees_what_it_should(target):
     assert not target.exists("ipaddresses", ip)
 
     back = change(target, "web", type="NodePort", externalName=None).ok()
-    assert target.exists("ipaddresses", back["spec"]["clusterIP"])
+    assert ip_address(back["spec"]["clusterIP"]) in ip_network(target.service_range)
     assert 30000 <= node_ports(back)[0] <= 32767
 
 

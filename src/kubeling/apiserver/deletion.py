@@ -109,7 +109,7 @@ def _marked(served: Served[T], obj: T, options: DeleteOptions, now: datetime) ->
     if meta.deletion_timestamp is None:
         grace = served.kind.grace(obj, asked) if served.kind.grace else 0
         when = now + timedelta(seconds=min(grace, _LONGEST_GRACE))
-    elif running and (asked is None or asked >= running):
+    elif (running and (asked is None or asked >= running)) or (served.kind.held and served.kind.held(obj)):
         return meta
     elif running and asked is not None:
         when = meta.deletion_timestamp - timedelta(seconds=min(running, _LONGEST_GRACE) - min(asked, _LONGEST_GRACE))

@@ -96,9 +96,7 @@ def _shortfall(budget: PodDisruptionBudget) -> str:
     condition = find_condition(status.conditions, "DisruptionAllowed")
     if condition and condition.status == "False" and condition.reason == "SyncFailed" and condition.message:
         return f"does not allow evicting pods currently because it failed sync: {condition.message}"
-    if status.current_healthy <= status.desired_healthy:
-        return f"needs {status.desired_healthy} healthy pods and has {status.current_healthy} currently"
-    return "does not allow evicting pods currently"
+    return f"needs {status.desired_healthy} healthy pods and has {status.current_healthy} currently"
 
 
 def _violation(cause: str, retry_after: int = 0) -> errors.TooManyRequests:

@@ -18,7 +18,7 @@ from kubeling.storage.store import Store
 from kubeling.storage.table import Table
 
 _GROUPS_WITH_ANY_FINALIZER = {
-    f"{name}.k8s.io" for name in ("admissionregistration", "apiextensions", "apiregistration")
+    f"{name}.k8s.io" for name in ("admissionregistration", "apiextensions", "apiregistration", "coordination")
 }
 METADATA_FIELDS: dict[str, Callable[[Any], str]] = {
     "metadata.name": attrgetter("metadata.name"),

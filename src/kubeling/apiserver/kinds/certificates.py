@@ -46,11 +46,10 @@ def _prepare_approval(write: Write[Signing]) -> Signing:
 
 
 def _prepare_status(write: Write[Signing]) -> Signing:
-    """Only /approval decides."""
+    """Only /approval may reword a decision."""
     decided = {each.type: each for each in (write.old or write.new).status.conditions if each.type in _DECISIONS}
-    asked = write.new.status.conditions
-    kept = [decided.pop(each.type, each) for each in asked if each.type in decided or each.type not in _DECISIONS]
-    return _with_status(write, (*kept, *decided.values()), write.new.status.certificate)
+    conditions = tuple(decided.get(each.type, each) for each in write.new.status.conditions)
+    return _with_status(write, conditions, write.new.status.certificate)
 
 
 KINDS: tuple[Kind[Any], ...] = (

@@ -7,6 +7,7 @@ from kubeling.api import certificates_v1 as certificates
 from kubeling.api import field_errors as error
 from kubeling.api import names
 from kubeling.api.certificates_v1 import CertificateSigningRequest as Request
+from kubeling.api.conditions import find_condition
 from kubeling.rules.validation import values as v
 from kubeling.rules.validation.engine import (
     Errors,
@@ -83,6 +84,9 @@ def conditions(new: Request, old: Request) -> Errors:
 
 def status(new: Request, old: Request) -> Errors:
     yield from conditions(new, old)
+    for name in _FINAL[:2]:
+        if find_condition(new.status.conditions, name) and not find_condition(old.status.conditions, name):
+            yield error.forbidden("status.conditions", f'updates may not add a condition of type "{name}"')
     path, pem = "status.certificate", new.status.certificate
     if pem == old.status.certificate:
         return

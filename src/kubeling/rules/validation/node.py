@@ -5,8 +5,9 @@ from kubeling.api.model import replace
 from kubeling.api.node_v1 import Overhead, RuntimeClass, Scheduling
 from kubeling.rules.validation import values as v
 from kubeling.rules.validation.core.resources import overhead
-from kubeling.rules.validation.engine import blames, (
+from kubeling.rules.validation.engine import (
     Errors,
+    blames,
     checks,
     rule,
 )

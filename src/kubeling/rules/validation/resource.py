@@ -12,13 +12,13 @@ from kubeling.rules.validation import addresses
 from kubeling.rules.validation import values as v
 from kubeling.rules.validation.core.claim_specs import labels_and_annotations_only
 from kubeling.rules.validation.core.volume_sources import csi_driver_name
-from kubeling.rules.validation.engine import optional, (
+from kubeling.rules.validation.engine import (
     Check,
     Errors,
     checks,
+    optional,
     required,
     rule,
-    unwalked,
     validate_part,
 )
 

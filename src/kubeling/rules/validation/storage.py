@@ -8,12 +8,14 @@ from kubeling.api import storage_v1 as storage
 from kubeling.api.storage_v1 import CSIDriver, CSINode, StorageClass, VolumeAttributesClass
 from kubeling.rules.validation import values as v
 from kubeling.rules.validation.core.volume_sources import csi_driver_name
-from kubeling.rules.validation.engine import unwalked, validate_part, (
+from kubeling.rules.validation.engine import (
     Errors,
     checks,
     required,
     rule,
     under,
+    unwalked,
+    validate_part,
 )
 
 _MOST_BYTES = 256 * 1024

@@ -40,6 +40,8 @@ def requested(request: Request, target: Target[T], old: T | None, now: datetime)
     new = target.defaults(placed(request, new))
     if is_apply:
         return new
+    if old is None and (new.metadata.deletion_timestamp or new.metadata.deletion_grace_period_seconds is not None):
+        new = with_metadata(new, deletion_timestamp=None, deletion_grace_period_seconds=None)  # Nobody owns these.
     owners = ownership.track(old, new, target.schema, request.manager, request.subresource, now, target.ignored)
     return replace(new, metadata=replace(new.metadata, managed_fields=owners))
 

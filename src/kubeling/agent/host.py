@@ -10,7 +10,7 @@ from kubeling.agent.runtimes.protocol import MIRROR
 from kubeling.api.core_v1 import HostIP, Node, Pod, Taint
 from kubeling.rules import placement
 from kubeling.rules.pods import qos_class
-from kubeling.rules.requests import Amounts, amounts
+from kubeling.rules.requests import Amounts, amounts, spec_requests
 
 _CRITICAL_PRIORITY = 2_000_000_000
 _MEMORY_TAINT = Taint(key="node.kubernetes.io/memory-pressure", effect="NoSchedule")
@@ -43,8 +43,10 @@ class Host:
         self._evicting_taints = [taint for taint in node.spec.taints if taint.effect == "NoExecute"]
         self._range: range | None = None
 
-    def take_address(self) -> str:
+    def address_for(self, pod: Pod) -> str:
         """From the node's pod CIDR. Without one, or beyond it, from a spare range."""
+        if pod.spec.host_network and self.addresses:
+            return self.addresses[0].ip
         if self._range is None:
             self._range = self._pod_range()
         for _ in self._range:
@@ -89,6 +91,8 @@ class Host:
 
     def shortage(self, pod: Pod, requests: Amounts) -> tuple[str, int, int, int] | None:
         """A resource that would run out, with how much is asked, used by other pods, and there at all."""
+        if not self.allocatable:
+            return None
         own = self._held.get(pod.metadata.uid)
         if own is None and len(self._held) >= (most := self.allocatable.get("pods", 0)):
             return "pods", 1, len(self._held), most
@@ -99,8 +103,14 @@ class Host:
                 return name, asked, used, most
         return None
 
-    def objection(self, pod: Pod, requests: Amounts) -> Verdict | None:
-        """A kubelet's admission."""
+    def admit(self, pod: Pod) -> Verdict | None:
+        """Sets room aside for it, or else says why a kubelet would not."""
+        requests = spec_requests(pod.spec)
+        if (verdict := self._objection(pod, requests)) is None:
+            self.hold(pod, requests)
+        return verdict
+
+    def _objection(self, pod: Pod, requests: Amounts) -> Verdict | None:
         spec = pod.spec
         if self.pressures and not is_critical(pod) and (self.pressures != ["MemoryPressure"] or is_expendable(pod)):
             return Verdict("Evicted", f"The node had condition: [{' '.join(self.pressures)}]. ")

@@ -2,13 +2,14 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from datetime import UTC, datetime
 from itertools import islice
 
 from kubeling.client.node_access import LogOptions
 
 MOST_BYTES = 2 << 20
+_LONGEST_LINE = 16 << 10
 _LINE_OVERHEAD = 128
 
 
@@ -27,6 +28,21 @@ class Log:
         while self._bytes > MOST_BYTES:
             self._bytes -= len(self._lines.popleft()[1]) + _LINE_OVERHEAD
         self._grown.set()
+
+    def writer(self, clock: Callable[[], float]) -> Callable[[bytes], Awaitable[None]]:
+        """For one stream, whose chunks it cuts into lines. An empty chunk ends the stream."""
+        unfinished = b""
+
+        async def write(chunk: bytes) -> None:
+            nonlocal unfinished
+            *lines, unfinished = (unfinished + chunk).split(b"\n")
+            for line in lines:
+                self.write(clock(), line + b"\n")
+            if unfinished and (not chunk or len(unfinished) > _LONGEST_LINE):
+                self.write(clock(), unfinished)
+                unfinished = b""
+
+        return write
 
     def close(self) -> None:
         self._closed = True

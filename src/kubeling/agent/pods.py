@@ -1,18 +1,20 @@
 """Decides which pods need their worker's attention, and writes what comes of it."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 
 from kubeling.agent import pleg
 from kubeling.agent.host import Host
 from kubeling.agent.nodes import is_silent
-from kubeling.agent.runtimes.protocol import ContainerRuntime, RuntimeFailure, sandbox_id
+from kubeling.agent.replicas import Start, likeness
+from kubeling.agent.runtimes.protocol import MIRROR, ContainerRuntime, RuntimeFailure, sandbox_id
 from kubeling.agent.scripts import Scripts
 from kubeling.agent.services import Services
+from kubeling.agent.static_pods import StaticPods
 from kubeling.agent.ticks import TICK, on_tick
 from kubeling.agent.worker import PodWorker
-from kubeling.api.core_v1 import Node, Pod
+from kubeling.api.core_v1 import Node, Pod, PodStatus
 from kubeling.api.errors import NotFound, ServiceUnavailable
 from kubeling.api.model import replace
 from kubeling.api.objects import Key, display, key_of
@@ -37,12 +39,13 @@ class PodWorkers:
         runtime: Runtime,
         containers: ContainerRuntime,
         scripts: Scripts,
+        static: StaticPods,
         is_mine: Callable[[Node], bool],
         *,
         strict: bool,
     ) -> None:
         self._runtime, self._containers, self._is_mine = runtime, containers, is_mine
-        self._pods = runtime.informers[Pod]
+        self._pods, self._static = runtime.informers[Pod], static
         self._queue: WorkQueue[Key] = WorkQueue(
             runtime.env, "agent", self._sync, describe=lambda key: f"pod {display(key)}", workers=32
         )
@@ -51,6 +54,7 @@ class PodWorkers:
         self._workers: dict[Key, PodWorker] = {}
         self._addresses: set[str] = set()
         self._arrivals: dict[float, list[Key]] = {}
+        self._starts: dict[Hashable, Start] = {}
         pleg.follow(containers, runtime.env, self._container_changed)
         runtime.subscribe(Pod, self._pod_changed)
         runtime.subscribe(Node, self._node_changed)
@@ -132,6 +136,7 @@ class PodWorkers:
         self._arrivals[when].append(key)
 
     def _start(self, when: float) -> None:
+        self._starts.clear()
         for key in self._arrivals.pop(when):
             self._queue.add(key)
 
@@ -147,32 +152,65 @@ class PodWorkers:
 
     async def _sync(self, key: Key) -> None:
         pod, worker = self._pods.objects.get(key), self._workers.get(key)
+        if self._awaits_mirror(pod, worker):
+            return
         if worker and (pod is None or sandbox_id(pod) != sandbox_id(worker.pod)):
             await self._remove(key, worker)
             worker = None
         if pod is None or (host := self.hosts.get(pod.spec.node_name)) is None or not host.alive:
             return
         if not has_ended(pod):
-            if worker is None:
-                worker = self._workers[key] = PodWorker(self._services, key, pod, host)
-            worker.host = host
-            try:
-                status = await worker.sync(pod)
-            except RuntimeFailure as error:
-                worker.event("FailedSync", f"error syncing pod: {error}", warning=True)
-                raise ServiceUnavailable(str(error)) from None
-            if status != pod.status:
-                pod = await self._runtime.client.update(pod, replace(pod, status=status), "status")
-                self._queue.hold(key)
-                self._pods.after_write(pod, partial(self._queue.release, key))
-        elif worker and any(each.state.running for each in pod.status.container_statuses):
+            pod = await self._advance(key, pod, host)
+        elif worker and (any(each.state.running for each in pod.status.container_statuses) or worker.remembers):
             await self._remove(key, worker)  # Someone else has declared it over.
-            worker = None
-        if worker and not worker.remembers and self._containers.rest(pod):
-            del self._workers[key]
+        elif worker:
+            self._rest(key, worker)
         if pod.metadata.deletion_grace_period_seconds and has_ended(pod):
             with contextlib.suppress(NotFound):
                 await self._runtime.client.delete(pod, grace_seconds=0, propagation=None)
+
+    async def _advance(self, key: Key, pod: Pod, host: Host) -> Pod:
+        worker, like = self._workers.get(key), None
+        if worker is None:
+            like = self._likeness(pod, host)
+            if (start := self._starts.get(like)) and not host.admit(pod):
+                return await self._write(key, pod, start.repeat(pod, host, self._runtime.client))
+            worker = self._workers[key] = PodWorker(self._services, key, pod, host)
+        worker.host = host
+        try:
+            status = await worker.sync(pod)
+        except RuntimeFailure as error:
+            worker.event("FailedSync", f"error syncing pod: {error}", warning=True)
+            raise ServiceUnavailable(str(error)) from None
+        if status != pod.status:
+            pod = await self._write(key, pod, status)
+        if self._rest(key, worker) and like and is_ready(pod):
+            self._starts[like] = Start(pod.metadata.uid, status, worker.time, worker.events)
+        return pod
+
+    def _likeness(self, pod: Pod, host: Host) -> Hashable | None:
+        if host.pressures or MIRROR in pod.metadata.annotations or self._services.scripts.concern(pod):
+            return None
+        return likeness(pod, self._runtime.env.clock.now())
+
+    async def _write(self, key: Key, pod: Pod, status: PodStatus) -> Pod:
+        """The pod's next sync waits until the cache shows this."""
+        pod = await self._runtime.client.update(pod, replace(pod, status=status), "status")
+        self._queue.hold(key)
+        self._pods.after_write(pod, partial(self._queue.release, key))
+        return pod
+
+    def _rest(self, key: Key, worker: PodWorker) -> bool:
+        if worker.remembers or not self._containers.rest(worker.pod):
+            return False
+        del self._workers[key]
+        return True
+
+    def _awaits_mirror(self, pod: Pod | None, worker: PodWorker | None) -> bool:
+        """A static pod runs on while its mirror is being replaced."""
+        if pod is None:
+            return worker is not None and worker.host.alive and self._static.is_mirror(worker.pod)
+        return pod.metadata.deletion_timestamp is not None and self._static.is_mirror(pod)
 
     async def _remove(self, key: Key, worker: PodWorker) -> None:
         worker.abandon()

@@ -234,6 +234,9 @@ class Scripts:
             script = dict(_mapping(rule, where := f"rule {number}: "))
             self.add(script.pop("match", {}), script, where)
 
+    def concern(self, pod: Pod) -> bool:
+        return ANNOTATION in pod.metadata.annotations or (bool(self._rules) and bool(self.of(pod)))
+
     def of(self, pod: Pod) -> Mapping[str, Script]:
         """By container, for those that have one. Raises ScriptError."""
         if not self._rules and ANNOTATION not in pod.metadata.annotations:

@@ -5,6 +5,7 @@ from datetime import datetime
 from kubeling.agent import pleg, status
 from kubeling.agent.host import Host, Verdict, is_critical, is_expendable
 from kubeling.agent.references import Reference, volume_references
+from kubeling.agent.replicas import Report, record
 from kubeling.agent.resize import resize
 from kubeling.agent.runtimes.protocol import Sandbox
 from kubeling.agent.runtimes.states import all_statuses
@@ -37,6 +38,8 @@ class PodWorker:
     _looked = False
     now: datetime
     time: float
+    events: list[Report]
+    """Those of the latest sync."""
 
     def __init__(self, services: Services, key: Key, pod: Pod, host: Host) -> None:
         self.services, self.key, self.pod, self.host = services, key, pod, host
@@ -57,10 +60,11 @@ class PodWorker:
     async def sync(self, pod: Pod) -> PodStatus:
         """Does whatever is due, and returns the status that follows."""
         self.time, self.now = self.env.clock.time(), self.env.clock.now()
+        self.events = []
         self._take(pod)
         deleted = pod.metadata.deletion_timestamp is not None
-        if not (deleted or self.host.holds(pod)) and (rejected := self._admit()):
-            return rejected
+        if not (deleted or self.host.holds(pod)) and (verdict := self.host.admit(pod)):
+            return self._rejected(verdict)
         await self.observe()
         conditions = pod.status.conditions
         self._verdict = self._verdict or self._doom()
@@ -110,11 +114,8 @@ class PodWorker:
                 self._all[name].died()
         self._looked = True
 
-    def _admit(self) -> PodStatus | None:
-        pod, requests = self.pod, spec_requests(self.pod.spec)
-        if (verdict := self.host.objection(pod, requests)) is None:
-            self.host.hold(pod, requests)
-            return None
+    def _rejected(self, verdict: Verdict) -> PodStatus:
+        pod = self.pod
         self.event(verdict.reason, verdict.message, warning=True)
         return PodStatus(
             phase="Failed",
@@ -166,8 +167,7 @@ class PodWorker:
                 self._complaint = problem
                 return
             self._complaint = ""
-            shared = self.host.addresses[0].ip if pod.spec.host_network and self.host.addresses else ""
-            await self.containers.run_sandbox(pod, shared or self.host.take_address())
+            await self.containers.run_sandbox(pod, self.host.address_for(pod))
             await self.observe()
         for each in self._ephemeral:
             await each.keep("Never")
@@ -262,10 +262,8 @@ class PodWorker:
         self.services.queue.add(self.key)
 
     def event(self, reason: str, message: str, warning: bool = False, field_path: str = "") -> None:
-        pod = self.pod
-        self.services.runtime.record(
-            pod, "kubelet", reason, message, warning=warning, host=pod.spec.node_name, field_path=field_path
-        )
+        self.events.append((field_path, "Warning" if warning else "Normal", reason, message))
+        record(self.services.runtime.client, self.pod, self.env.clock.time(), self.events[-1:])
 
 
 def _init_policy(policy: str) -> str:

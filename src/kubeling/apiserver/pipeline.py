@@ -1,6 +1,6 @@
 """The API server: every request, over HTTPS or direct, enters at `ApiServer.handle`."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from kubeling.api import errors
@@ -8,7 +8,7 @@ from kubeling.api.catalog import resource_of
 from kubeling.api.core_v1 import Event, Namespace
 from kubeling.api.meta_v1 import StatusDetails
 from kubeling.api.objects import T
-from kubeling.apiserver import deletion, reads, writes
+from kubeling.apiserver import deletion, metrics, reads, writes
 from kubeling.apiserver.admission import admission_chain
 from kubeling.apiserver.event_log import EventLog
 from kubeling.apiserver.kind import Action
@@ -16,6 +16,7 @@ from kubeling.apiserver.kinds import KINDS
 from kubeling.apiserver.registry import Registry
 from kubeling.apiserver.served import Served
 from kubeling.base.environment import Environment
+from kubeling.client.node_access import STREAMED, NodeAccess
 from kubeling.client.request import Reply, Request
 from kubeling.storage.store import Stale, Store
 from kubeling.storage.table import Table
@@ -35,10 +36,13 @@ _BOOKKEEPING = frozenset(["events", "leases"])
 
 
 class ApiServer:
-    def __init__(self, store: Store, env: Environment, *, disabled_admission: Collection[str] = ()) -> None:
+    def __init__(
+        self, store: Store, env: Environment, *, disabled_admission: Collection[str] = (), serves_metrics: bool = False
+    ) -> None:
         self.store, self.env, self.clock = store, env, env.clock
         self.uids, self.names = env.streams["uids"], env.streams["names"]
-        self.registry = Registry(self, KINDS)
+        self.node_access: Callable[[], NodeAccess | None] = lambda: None
+        self.registry = Registry(self, (*KINDS, *metrics.KINDS) if serves_metrics else KINDS)
         self.admission = admission_chain(self, disabled_admission)
         self.events: EventLog = EventLog(store, self.stored(Event), self.stored(Namespace), env)
 
@@ -70,6 +74,8 @@ def _usual_action(served: Served[Any], request: Request) -> Action:
     if request.subresource:
         if request.subresource not in served.strategies and not served.resource.subresource(request.subresource):
             raise errors.unknown_resource()
+        if request.subresource in STREAMED:
+            return reads.get
         allowed = request.subresource in served.strategies and request.verb in ("get", "update", "patch")
     else:
         allowed = request.verb in served.resource.verbs

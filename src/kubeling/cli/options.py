@@ -8,8 +8,10 @@ from typing import TypeVar, cast
 import click
 
 from kubeling.agent import ScriptError, Scripts
+from kubeling.api.codec import DecodeError, from_json
+from kubeling.api.core_v1 import Pod
 from kubeling.cluster.errors import InputError
-from kubeling.cluster.manifests import Manifest
+from kubeling.cluster.manifests import Manifest, read_manifests
 from kubeling.cluster.settings import DEFAULT_NODES
 from kubeling.scheduler import Scheduler
 
@@ -90,4 +92,36 @@ scripts = click.option(
 )
 strict = click.option(
     "--strict", is_flag=True, help="Hold a pod for as long as it lacks a ConfigMap or a Secret, as a kubelet does."
+)
+runtime = click.option(
+    "--runtime",
+    type=click.Choice(["simulated", "process"]),
+    default="simulated",
+    show_default=True,
+    help="With process, containers' commands run on this machine, as you, isolated from nothing.",
+)
+
+
+def _read_static_pods(ctx: click.Context, option: click.Parameter, path: str | None) -> tuple[Pod, ...] | None:
+    return None if path is None else tuple(map(_static_pod, read_manifests([path])))
+
+
+def _static_pod(manifest: Manifest) -> Pod:
+    if manifest.kind != "Pod":
+        raise InputError(f"{manifest.place}: a static pod is a Pod, not a {manifest.kind}")
+    unknown: list[str] = []
+    try:
+        pod = from_json(manifest.document, Pod, unknown)
+    except DecodeError as error:
+        raise InputError(f"{manifest.place}: {error}") from None
+    if unknown:
+        raise InputError(f"{manifest.place}: unknown field {', '.join(unknown)}")
+    return pod
+
+
+static_pods = click.option(
+    "--static-pods",
+    metavar="PATH",
+    callback=_read_static_pods,
+    help="Pods that run on every node, or on the one that they name, whatever the API server says.",
 )

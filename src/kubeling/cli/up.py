@@ -16,6 +16,7 @@ from pathlib import Path
 import click
 
 from kubeling.agent import Scripts
+from kubeling.api.core_v1 import Pod
 from kubeling.base.clock import Clock
 from kubeling.base.environment import Environment
 from kubeling.base.loop import run_in_real_time
@@ -54,6 +55,7 @@ class _Plan:
     memory: bool
     port: int | None
     command: Sequence[str]
+    runtime: str
 
 
 @click.command()
@@ -68,6 +70,8 @@ class _Plan:
 @click.option("--port", type=click.IntRange(0, 65535), help="[default: the last one used, or any that is free]")
 @options.disable
 @options.scheduler("scheduler-")
+@options.runtime
+@options.static_pods
 @options.strict
 @options.scripts
 @options.files(required=False)
@@ -79,6 +83,8 @@ def up(
     port: int | None,
     disable: Sequence[str],
     scheduler: Scheduler,
+    runtime: str,
+    static_pods: tuple[Pod, ...] | None,
     strict: bool,
     scripts: Scripts,
     paths: Sequence[str],
@@ -95,13 +101,14 @@ def up(
         strict=strict,
         scripts=scripts,
         scheduler=scheduler,
+        static_pods=static_pods,
         disable=names_in(disable),
     )
     with contextlib.ExitStack() as stack:
         if command and not directory:
             directory, memory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="kubeling-"))), True
         plan = _Plan(
-            settings, nodes is None, manifests, (directory or _state_folder()).resolve(), memory, port, command
+            settings, nodes is None, manifests, (directory or _state_folder()).resolve(), memory, port, command, runtime
         )
         try:
             status = run_in_real_time(_serve(plan))
@@ -125,6 +132,8 @@ async def _serve(plan: _Plan) -> int:
         stack.push_async_callback(assembly.env.close)
         server = await assembly.serve(plan.directory, plan.port)
         stack.push_async_callback(server.close)
+        if plan.runtime == "process":
+            settings.agent.run_processes(plan.directory, server.url)
         await assembly.start()
         await load(assembly, plan.manifests)
         server.write_kubeconfig(kubeconfig)

@@ -28,7 +28,10 @@ class Assembly:
     def __init__(self, store: Store, env: Environment, settings: Settings) -> None:
         self.env, self.settings = env, settings
         seed_store(store, env.clock.now())
-        self.api = ApiServer(store, env, disabled_admission=settings.disabled_admission)
+        self.api = ApiServer(
+            store, env, disabled_admission=settings.disabled_admission, serves_metrics=settings.serves_metrics
+        )
+        self.api.node_access = lambda: settings.agent.access
         self.client: Client = CheckedClient(self.api, "kubeling")
         """For whoever drives the cluster."""
         self.informers = Informers(DirectClient(self.api, ""), env)

@@ -9,6 +9,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from kubeling.base.clock import DEFAULT_START
 from kubeling.base.loop_thread import LoopThread
+from kubeling.cluster import node_controls
 from kubeling.cluster.settings import DEFAULT_NODES, Settings, names_in
 from kubeling.cluster.simulation import Simulation
 from kubeling.scheduler import Scheduler
@@ -33,6 +34,7 @@ class _Handle:
         seed: int = 0,
         start: datetime = DEFAULT_START,
         disable: str | Iterable[str] = (),
+        strict: bool = True,
         scheduler: Scheduler | Path | str | Mapping[str, Any] | None = None,
     ) -> None:
         """`disable` takes `agent`, `scheduler`, `controllers`, or the name of a controller or admission plugin.
@@ -40,7 +42,9 @@ class _Handle:
         `scheduler` is a KubeSchedulerConfiguration, as a path or a dict, or a `Scheduler` with your own plugins.
         """
         scheduler = scheduler if isinstance(scheduler, Scheduler) else Scheduler(scheduler)
-        settings = Settings(nodes=nodes, seed=seed, start=start, disable=names_in(disable), scheduler=scheduler)
+        settings = Settings(
+            nodes=nodes, seed=seed, start=start, strict=strict, disable=names_in(disable), scheduler=scheduler
+        )
         self._thread = LoopThread()
         try:
             self._simulation = self._thread.run(_started(settings))
@@ -99,6 +103,12 @@ class Cluster(_Handle):
     settle = _blocking(Simulation.settle)
     advance = _blocking(Simulation.advance)
     run = _blocking(Simulation.run)
+    script = _blocking(node_controls.script)
+    add_nodes = _blocking(node_controls.add_nodes)
+    fail_node = _blocking(node_controls.fail_node)
+    recover_node = _blocking(node_controls.recover_node)
+    pressure = _blocking(node_controls.pressure)
+    logs = _blocking(node_controls.logs)
 
     def close(self) -> None:
         self._close()
@@ -122,6 +132,12 @@ class AsyncCluster(_Handle):
     settle = _awaiting(Simulation.settle)
     advance = _awaiting(Simulation.advance)
     run = _awaiting(Simulation.run)
+    script = _awaiting(node_controls.script)
+    add_nodes = _awaiting(node_controls.add_nodes)
+    fail_node = _awaiting(node_controls.fail_node)
+    recover_node = _awaiting(node_controls.recover_node)
+    pressure = _awaiting(node_controls.pressure)
+    logs = _awaiting(node_controls.logs)
 
     async def close(self) -> None:
         await asyncio.to_thread(self._close)

@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
+from kubeling.agent.storage import make_way
 from kubeling.api import catalog
 from kubeling.api.codec import DecodeError, from_json
 from kubeling.api.core_v1 import Namespace
 from kubeling.api.errors import ApiError, BadRequest
 from kubeling.api.field_errors import quoted
 from kubeling.api.meta_v1 import ObjectMeta
+from kubeling.api.storage_v1 import StorageClass
 from kubeling.base.environment import log
 from kubeling.cluster.assembly import Assembly
 from kubeling.cluster.errors import InputError
@@ -39,6 +41,8 @@ async def apply_manifest(assembly: Assembly, manifest: Manifest) -> Any:
         raise BadRequest(
             f"{manifest.kind} {quoted(obj.metadata.name)}: unknown field {', '.join(map(quoted, unknown))}"
         )
+    if isinstance(obj, StorageClass):
+        await make_way(assembly.client, obj)
     if manifest.kind == "Pod":
         await assembly.ready_for_pods(obj.metadata.namespace or "default")
     return await (assembly.client.apply(document) if obj.metadata.name else assembly.client.create(obj))

@@ -4,8 +4,12 @@ import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 
 from kubeling.agent import Agent, Scripts
+from kubeling.agent.load_balancers import load_balancer
+from kubeling.agent.storage import DefaultStorageClass, Provisioner
+from kubeling.api.core_v1 import Pod
 from kubeling.apiserver.admission import PLUGINS
 from kubeling.base.clock import DEFAULT_START
 from kubeling.cluster.errors import InputError
@@ -26,6 +30,7 @@ class Settings:
     strict: bool = True
     """Whether a pod waits for a missing ConfigMap or Secret however long it takes."""
     scripts: Scripts = field(default_factory=Scripts)
+    static_pods: tuple[Pod, ...] | None = None
     scheduler: Scheduler = field(default_factory=Scheduler)
 
     def __post_init__(self) -> None:
@@ -33,12 +38,24 @@ class Settings:
             raise InputError(f"the number of nodes cannot be {self.nodes}")
         if self.start.tzinfo is None:
             raise InputError("the start time needs a time zone")
-        names = [*dict.fromkeys(["agent", "scheduler", "controllers", *(part.name for *_, part in self._all_parts())])]
+        names = [
+            *dict.fromkeys(
+                ["agent", "scheduler", "controllers", "metrics", *(part.name for *_, part in self._all_parts())]
+            )
+        ]
         for asked in self.disable:
             if asked not in _ADMISSION and _plain(asked) not in map(_plain, names):
                 near = difflib.get_close_matches(asked, names + _ADMISSION, 1)
                 hint = f"did you mean {near[0]}?" if near else f"choose from {', '.join(names + _ADMISSION)}"
                 raise InputError(f"cannot disable {asked!r}: there is no such part; {hint}")
+
+    @cached_property
+    def agent(self) -> Agent:
+        return Agent(strict=self.strict, scripts=self.scripts, static_pods=self.static_pods)
+
+    @property
+    def serves_metrics(self) -> bool:
+        return not {"agent", "metrics"} & set(map(_plain, self.disable))
 
     @property
     def disabled_admission(self) -> list[str]:
@@ -54,7 +71,8 @@ class Settings:
     def _all_parts(self, ca_pem: str = "") -> Iterable[tuple[str, str, Part]]:
         yield from (("controllers", "kube-controller-manager", part) for part in builtin_controllers(ca_pem))
         yield "scheduler", "kube-scheduler", self.scheduler
-        yield "agent", "kubelet", Agent(strict=self.strict, scripts=self.scripts)
+        yield "agent", "kubelet", self.agent
+        yield from (("agent", "kubeling", part) for part in (DefaultStorageClass(), Provisioner(), load_balancer))
 
 
 _ADMISSION = [plugin.__name__ for plugin in PLUGINS]

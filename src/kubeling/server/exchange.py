@@ -1,6 +1,7 @@
 """One HTTP request and its answer, free of any HTTP library."""
 
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+from typing import NamedTuple, Protocol
 
 import msgspec
 
@@ -20,6 +21,21 @@ class Call(msgspec.Struct):
     """Reads the body. Raises ApiError."""
 
 
+class Socket(Protocol):
+    """A WebSocket."""
+
+    async def send(self, message: bytes) -> None:
+        """Does nothing once the other side has gone."""
+
+    async def receive(self) -> bytes | None:
+        """None once the other side has gone."""
+
+
+class Upgrade(NamedTuple):
+    protocol: str
+    talk: Callable[[Socket], Awaitable[None]]
+
+
 class Answer(msgspec.Struct):
     body: bytes | AsyncGenerator[bytes, None]
     code: int = 200
@@ -27,6 +43,8 @@ class Answer(msgspec.Struct):
     headers: tuple[tuple[str, str], ...] = ()
     release: Callable[[], None] | None = None
     """For a streamed body: called once it has ended, even if it never began."""
+    upgrade: Upgrade | None = None
+    """In place of all the above."""
 
 
 def page_not_found() -> Answer:

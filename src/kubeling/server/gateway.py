@@ -6,6 +6,7 @@ from kubeling.api import errors
 from kubeling.apiserver.kind import Kind
 from kubeling.apiserver.pipeline import ApiServer
 from kubeling.base.environment import Environment
+from kubeling.client.node_access import STREAMED
 from kubeling.client.request import Request, User
 from kubeling.server import health, streams
 from kubeling.server.authentication import ANONYMOUS, Authenticator, path_forbidden, resource_forbidden
@@ -55,7 +56,7 @@ class Gateway:
         request.user = user
         if user is ANONYMOUS:
             raise resource_forbidden(request)
-        if request.subresource in streams.SUBRESOURCES:
+        if request.subresource in STREAMED:
             return await streams.open_stream(self.api, request, call)
         return await self._on_objects(call, request, kind)
 

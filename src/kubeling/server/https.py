@@ -17,11 +17,12 @@ from kubeling.apiserver.pipeline import ApiServer
 from kubeling.base.environment import Environment
 from kubeling.server.authentication import Authenticator
 from kubeling.server.credentials import Credentials, kubeconfig, write_privately
-from kubeling.server.exchange import BODY_LIMIT, Call
+from kubeling.server.exchange import BODY_LIMIT, Call, Upgrade
 from kubeling.server.gateway import Gateway
 
 _LOOPBACK = "127.0.0.1"
 _HEADER_LIMIT = 2**20
+_MESSAGE_LIMIT = 2**26
 _IDLE_SECONDS = 3600
 _NEVER = 1e9  # aiohttp's and asyncio's timeouts follow the loop's clock, and a virtual one jumps by hours
 
@@ -96,6 +97,8 @@ class Server:
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         path, _, query = request.raw_path.partition("?")
         answer = await self._gateway.answer(Call(request.method, path, query, request.headers, lambda: _read(request)))
+        if answer.upgrade:
+            return await _converse(request, answer.upgrade)
         headers = [("Content-Type", answer.content_type), *answer.headers]
         if isinstance(answer.body, bytes):
             return web.Response(status=answer.code, body=answer.body, headers=headers)
@@ -134,6 +137,29 @@ async def _read(request: web.BaseRequest) -> bytes:
     if len(body) > BODY_LIMIT:
         raise errors.RequestEntityTooLarge(f"Request entity too large: limit is {BODY_LIMIT}")
     return bytes(body)
+
+
+class _WebSocket:
+    def __init__(self, response: web.WebSocketResponse) -> None:
+        self._response = response
+
+    async def send(self, message: bytes) -> None:
+        with contextlib.suppress(ConnectionError):
+            await self._response.send_bytes(message)
+
+    async def receive(self) -> bytes | None:
+        message = await self._response.receive()
+        if message.type is web.WSMsgType.TEXT:
+            return str(message.data).encode()
+        return bytes(message.data) if message.type is web.WSMsgType.BINARY else None
+
+
+async def _converse(request: web.BaseRequest, upgrade: Upgrade) -> web.StreamResponse:
+    response = web.WebSocketResponse(protocols=[upgrade.protocol], compress=False, max_msg_size=_MESSAGE_LIMIT)
+    await response.prepare(request)
+    await upgrade.talk(_WebSocket(response))
+    await response.close()
+    return response
 
 
 def _tls(credentials: Credentials) -> ssl.SSLContext:

@@ -43,7 +43,8 @@ class Sandbox(NamedTuple):
 
 def sandbox_id(pod: Pod) -> str:
     """A static pod keeps its sandbox when its mirror is made again."""
-    return pod.metadata.annotations.get(MIRROR) or pod.metadata.uid
+    meta = pod.metadata
+    return f"{meta.namespace}/{meta.name}/{meta.annotations[MIRROR]}" if MIRROR in meta.annotations else meta.uid
 
 
 class ContainerRuntime(Protocol):

@@ -248,7 +248,9 @@ class SimulatedRuntime:
         if script.crashes and pod.spec.restart_policy == "Never":
             failures += self._siblings(pod, "Failed")  # A Job tries again in a new pod.
         ending = behaviour.ending(pod, container, script, failures)
-        ends = _after(run.since, max(ending.after, TICK))
+        # How long a task from a dump has left to run is unknown.
+        foreign = script is PLAIN and not run.id.startswith(states.SCHEME)
+        ends = math.inf if foreign else _after(run.since, max(ending.after, TICK))
         if (asked := box.stopped.get(container.name)) is not None:
             stops = _after(asked, TICK if script.stop_after is None else script.stop_after)
             if stops < ends:

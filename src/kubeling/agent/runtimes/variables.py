@@ -1,0 +1,68 @@
+"""A container's environment: env, envFrom, the downward API and $(VAR) references."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+
+from kubeling.agent.runtimes.protocol import AnyContainer
+from kubeling.agent.runtimes.states import all_containers
+from kubeling.api.core_v1 import ConfigMap, EnvVarSource, Pod, ResourceFieldSelector, Secret
+from kubeling.api.field_errors import quoted
+from kubeling.api.quantity import amount
+
+Contents = Callable[[type[ConfigMap | Secret], str], Mapping[str, bytes]]
+"""What a ConfigMap or a Secret of the pod's namespace holds. Empty if there is none."""
+
+_REFERENCE = re.compile(r"\$(\$|\(([^)]*)\))")
+_SUBSCRIPT = re.compile(r"metadata\.(labels|annotations)(?:\['(.*)'\])?")
+_FIELDS: dict[str, Callable[[Pod], str]] = {
+    "metadata.name": lambda pod: pod.metadata.name,
+    "metadata.namespace": lambda pod: pod.metadata.namespace,
+    "metadata.uid": lambda pod: pod.metadata.uid,
+    "spec.nodeName": lambda pod: pod.spec.node_name,
+    "spec.serviceAccountName": lambda pod: pod.spec.service_account_name,
+} | dict.fromkeys(["status.hostIP", "status.hostIPs", "status.podIP", "status.podIPs"], lambda pod: "127.0.0.1")
+
+
+def expand(text: str, variables: Mapping[str, str]) -> str:
+    """`$$` is a dollar sign, and a reference to what is not defined stays as it is."""
+    return _REFERENCE.sub(lambda found: "$" if found[1] == "$" else variables.get(found[2], found[0]), text)
+
+
+def field_value(pod: Pod, path: str) -> str:
+    if not (found := _SUBSCRIPT.fullmatch(path)):
+        return _FIELDS[path](pod) if path in _FIELDS else ""
+    pairs: Mapping[str, str] = getattr(pod.metadata, found[1])
+    return pairs.get(found[2], "") if found[2] else "\n".join(f"{key}={quoted(pairs[key])}" for key in sorted(pairs))
+
+
+def resource_value(pod: Pod, wanted: ResourceFieldSelector, own: str, allocatable: Mapping[str, str]) -> str:
+    """A limit that is not set is all that the node has."""
+    side, _, name = wanted.resource.partition(".")
+    holders = [each.resources for each in all_containers(pod) if each.name == (wanted.container_name or own)]
+    stated = getattr(holders[0], side).get(name) if holders else None
+    quantity = stated or (allocatable.get(name, "0") if side == "limits" else "0")
+    return str(math.ceil(amount(quantity) / (amount(wanted.divisor) or 1)))
+
+
+def environment(
+    pod: Pod, container: AnyContainer, given: Mapping[str, str], contents: Contents, allocatable: Mapping[str, str]
+) -> dict[str, str]:
+    def read(source: EnvVarSource) -> str | None:
+        if source.field_ref:
+            return field_value(pod, source.field_ref.field_path)
+        if source.resource_field_ref:
+            return resource_value(pod, source.resource_field_ref, container.name, allocatable)
+        key = source.secret_key_ref or source.config_map_key_ref
+        value = contents(Secret if source.secret_key_ref else ConfigMap, key.name).get(key.key) if key else None
+        return None if value is None else value.decode(errors="surrogateescape")
+
+    variables = dict(given)
+    for bulk in container.env_from:
+        if whole := bulk.secret_ref or bulk.config_map_ref:
+            for name, data in contents(Secret if bulk.secret_ref else ConfigMap, whole.name).items():
+                variables[bulk.prefix + name] = data.decode(errors="surrogateescape")
+    for each in container.env:
+        if (text := read(each.value_from) if each.value_from else expand(each.value, variables)) is not None:
+            variables[each.name] = text
+    return variables

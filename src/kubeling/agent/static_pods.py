@@ -1,0 +1,62 @@
+"""Static pods: those that an agent is given by hand, and shows to the cluster through mirror pods."""
+
+import hashlib
+from collections.abc import Sequence
+
+from kubeling.agent.runtimes.protocol import MIRROR
+from kubeling.api.codec import encode
+from kubeling.api.core_v1 import Node, Pod, Toleration
+from kubeling.api.errors import ApiError
+from kubeling.api.meta_v1 import ObjectMeta
+from kubeling.api.model import replace
+from kubeling.api.objects import key_of
+from kubeling.runtime.context import Context
+
+_ANY_EVICTION = Toleration(operator="Exists", effect="NoExecute")
+
+
+class StaticPods:
+    """A manifest is for the node that it names, or else for every node of the agent."""
+
+    def __init__(self, manifests: Sequence[Pod]) -> None:
+        self._manifests = manifests
+
+    def mirrors(self, node: str) -> list[Pod]:
+        return [_mirror(each, node) for each in self._manifests if each.spec.node_name in ("", node)]
+
+    def is_mirror(self, pod: Pod) -> bool:
+        """Whether it stands for one of these as they now are."""
+        digest = pod.metadata.annotations.get(MIRROR)
+        return digest is not None and any(
+            key_of(each) == key_of(pod) and each.metadata.annotations[MIRROR] == digest
+            for each in self.mirrors(pod.spec.node_name)
+        )
+
+    async def reconcile(self, node: Node, ctx: Context) -> None:
+        """Deleting a mirror does not stop its pod: the mirror is made again."""
+        present = {key_of(pod): pod for pod in ctx.owned(Pod) if MIRROR in pod.metadata.annotations}
+        for pod in present.values():
+            if self.is_mirror(pod) == bool(pod.metadata.deletion_timestamp):
+                await ctx.delete(pod, grace_seconds=0 if pod.metadata.deletion_timestamp else None)
+        for mirror in self.mirrors(node.metadata.name):
+            if key_of(mirror) not in present:
+                try:
+                    await ctx.create(ctx.child(mirror))
+                except ApiError as error:
+                    ctx.event(node, "FailedMirrorPod", f"Failed creating a mirror pod: {error}", warning=True)
+                    raise
+
+
+def _mirror(manifest: Pod, node: str) -> Pod:
+    meta, spec = manifest.metadata, manifest.spec
+    digest = hashlib.sha256(encode(manifest) + node.encode()).hexdigest()[:32]
+    marks = {MIRROR: digest, "kubernetes.io/config.hash": digest, "kubernetes.io/config.source": "file"}
+    return Pod(
+        metadata=ObjectMeta(
+            name=f"{meta.name}-{node}",
+            namespace=meta.namespace or "default",
+            labels=meta.labels,
+            annotations=meta.annotations | marks,
+        ),
+        spec=replace(spec, node_name=node, tolerations=(*spec.tolerations, _ANY_EVICTION)),
+    )

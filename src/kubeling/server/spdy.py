@@ -1,0 +1,103 @@
+"""As much of SPDY/3.1 as port forwarding needs, with no I/O. Like kubectl, it has no flow control."""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_SYN_STREAM, _SYN_REPLY, _RST_STREAM, _PING = 0x80030001, 0x80030002, 0x80030003, 0x80030006
+_CONTROL, _FIN = 1 << 31, 1 << 24
+_HEAD = struct.Struct(">II")
+_MOST_HEADER_BYTES = 1 << 16
+
+# The protocol's own dictionary for compressing headers: words that each follow their length, then plain text.
+_WORDS = (
+    b"options|head|post|put|delete|trace|accept|accept-charset|accept-encoding|accept-language|accept-ranges|age|a"
+    b"llow|authorization|cache-control|connection|content-base|content-encoding|content-language|content-length|co"
+    b"ntent-location|content-md5|content-range|content-type|date|etag|expect|expires|from|host|if-match|if-modifie"
+    b"d-since|if-none-match|if-range|if-unmodified-since|last-modified|location|max-forwards|pragma|proxy-authenti"
+    b"cate|proxy-authorization|range|referer|retry-after|server|te|trailer|transfer-encoding|upgrade|user-agent|va"
+    b"ry|via|warning|www-authenticate|method|get|status|200 OK|version|HTTP/1.1|url|public|set-cookie|keep-alive|o"
+    b"rigin"
+)
+_TEXT = (
+    b"100101201202205206300302303304305306307402405406407408409410411412413414415416417502504505203 Non-Authoritat"
+    b"ive Information204 No Content301 Moved Permanently400 Bad Request401 Unauthorized403 Forbidden404 Not Found5"
+    b"00 Internal Server Error501 Not Implemented503 Service UnavailableJan Feb Mar Apr May Jun Jul Aug Sept Oct N"
+    b"ov Dec 00:00:00 Mon, Tue, Wed, Thu, Fri, Sat, Sun, GMTchunked,text/html,image/png,image/jpg,image/gif,applic"
+    b"ation/xml,application/xhtml+xml,text/plain,text/javascript,publicprivatemax-age=gzip,deflate,sdchcharset=utf"
+    b"-8charset=iso-8859-1,utf-,*,enq=0."
+)
+_DICTIONARY = b"".join(len(word).to_bytes(4) + word for word in _WORDS.split(b"|")) + _TEXT
+
+
+class Malformed(Exception):
+    pass
+
+
+class Opened(NamedTuple):
+    stream: int
+    headers: dict[str, str]
+
+
+class Data(NamedTuple):
+    stream: int
+    chunk: bytes
+    last: bool
+
+
+class Reset(NamedTuple):
+    stream: int
+
+
+class Ping(NamedTuple):
+    whole: bytes
+    """Its answer is the same frame."""
+
+
+Frame = Opened | Data | Reset | Ping
+
+
+def data(stream: int, chunk: bytes, *, last: bool = False) -> bytes:
+    return _HEAD.pack(stream, _FIN * last | len(chunk)) + chunk
+
+
+class Session:
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+        self._inflater, self._deflater = zlib.decompressobj(zdict=_DICTIONARY), zlib.compressobj(zdict=_DICTIONARY)
+
+    def feed(self, received: bytes) -> Iterator[Frame]:
+        """The frames that are now complete. Raises Malformed."""
+        self._buffer += received
+        while len(self._buffer) >= _HEAD.size:
+            kind, flags_and_length = _HEAD.unpack_from(self._buffer)
+            if len(self._buffer) < (end := _HEAD.size + flags_and_length % _FIN):
+                return
+            whole = bytes(self._buffer[:end])
+            del self._buffer[:end]
+            body = whole[_HEAD.size :]
+            if not kind & _CONTROL:
+                yield Data(kind, body, bool(flags_and_length & _FIN))
+            elif kind == _SYN_STREAM:
+                yield Opened(int.from_bytes(body[:4]), self._headers(body[10:]))
+            elif kind == _RST_STREAM:
+                yield Reset(int.from_bytes(body[:4]))
+            elif kind == _PING:
+                yield Ping(whole)
+
+    def accept(self, stream: int) -> bytes:
+        body = stream.to_bytes(4) + self._deflater.compress(bytes(4)) + self._deflater.flush(zlib.Z_SYNC_FLUSH)
+        return _HEAD.pack(_SYN_REPLY, len(body)) + body
+
+    def _headers(self, compressed: bytes) -> dict[str, str]:
+        try:
+            block = self._inflater.decompress(compressed, _MOST_HEADER_BYTES)
+        except zlib.error as error:
+            raise Malformed from error
+        texts, position = [], 4
+        while position < len(block):
+            start = position + 4
+            position = start + int.from_bytes(block[position:start])
+            texts.append(block[start:position].decode("latin-1"))
+        return dict(zip(texts[::2], texts[1::2], strict=False))

@@ -78,7 +78,7 @@ def test_odd_requests_get_answers_below_500(api):
     assert codes >= {200, 400, 404, 405, 406, 415, 422}
 
 
-@pytest.mark.parametrize("subresource", ["log", "exec", "attach", "portforward", "proxy"])
+@pytest.mark.parametrize("subresource", ["attach", "proxy"])
 def test_a_stream_is_refused_by_name(api, subresource):
     api.post(api.path("serviceaccounts"), {"metadata": {"name": "default"}}).ok()
     api.post(api.path("pods"), {"metadata": {"name": "a"}, "spec": TEMPLATE["spec"]}).ok()

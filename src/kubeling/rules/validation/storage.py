@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from kubeling.api import core_v1 as core
 from kubeling.api import field_errors as error
 from kubeling.api import storage_v1 as storage
-from kubeling.api.storage_v1 import CSIDriver, CSINode, StorageClass, VolumeAttributesClass
+from kubeling.api.storage_v1 import CSIDriver, CSINode, StorageClass, VolumeAttachment, VolumeAttributesClass
 from kubeling.rules.validation import values as v
 from kubeling.rules.validation.core.volume_sources import csi_driver_name
 from kubeling.rules.validation.engine import (

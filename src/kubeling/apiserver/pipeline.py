@@ -9,6 +9,7 @@ from kubeling.api.core_v1 import Event, Namespace
 from kubeling.api.meta_v1 import StatusDetails
 from kubeling.api.objects import T
 from kubeling.apiserver import deletion, metrics, reads, writes
+from kubeling.apiserver.access.authorizer import Authorizer
 from kubeling.apiserver.admission import admission_chain
 from kubeling.apiserver.event_log import EventLog
 from kubeling.apiserver.kind import Action
@@ -17,7 +18,7 @@ from kubeling.apiserver.registry import Registry
 from kubeling.apiserver.served import Served
 from kubeling.base.environment import Environment
 from kubeling.client.node_access import STREAMED, NodeAccess
-from kubeling.client.request import Reply, Request
+from kubeling.client.request import ADMIN, Reply, Request
 from kubeling.storage.store import Stale, Store
 from kubeling.storage.table import Table
 
@@ -43,6 +44,7 @@ class ApiServer:
         self.uids, self.names = env.streams["uids"], env.streams["names"]
         self.node_access: Callable[[], NodeAccess | None] = lambda: None
         self.registry = Registry(self, (*KINDS, *metrics.KINDS) if serves_metrics else KINDS)
+        self.authorizer = Authorizer(self)
         self.admission = admission_chain(self, disabled_admission)
         self.events: EventLog = EventLog(store, self.stored(Event), self.stored(Namespace), env)
 
@@ -52,6 +54,8 @@ class ApiServer:
 
     async def handle(self, request: Request) -> Reply:
         """Raises ApiError."""
+        if request.user is not ADMIN:
+            self.authorizer.authorize(request)
         return await self.perform(self.registry[request.resource.id], request)
 
     async def perform(self, served: Served[Any], request: Request) -> Reply:

@@ -69,6 +69,7 @@ async def update(api: "ApiServer", served: Served[T], request: Request) -> Reply
         upserts = request.patch_type == "apply" if request.verb == "patch" else served.kind.create_on_update
         if not upserts or request.subresource:
             raise errors.not_found(served.resource, request.name)
+        api.authorizer.authorize(replace(request, verb="create"))
         return await create(api, served, request)
     now = api.clock.now()
     write = Write("UPDATE", request, requested(request, _target(served, request.subresource), old, now), old, now)

@@ -4,15 +4,13 @@ from collections.abc import Iterator
 
 from kubeling.api.core_v1 import PersistentVolume, PersistentVolumeClaim, Pod
 from kubeling.api.objects import Key
-from kubeling.rules.volumes import claim_names
+from kubeling.rules.volumes import CLAIM_FINALIZER, VOLUME_FINALIZER, claim_names
 from kubeling.runtime.changes import Changed
 from kubeling.runtime.context import Context
 from kubeling.runtime.controller import controller
 from kubeling.runtime.indexes import PODS_BY_CLAIM
 from kubeling.runtime.informer import Informers
 from kubeling.runtime.triggers import watches
-
-CLAIM_FINALIZER, VOLUME_FINALIZER = "kubernetes.io/pvc-protection", "kubernetes.io/pv-protection"
 
 
 def _its_claims(pod: Pod, informers: Informers) -> Iterator[Key]:

@@ -1,7 +1,7 @@
 """What an object counts for in a ResourceQuota. Admission and the quota controller share it."""
 
 from collections.abc import Iterable, Mapping
-from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 from kubeling.api.core_v1 import (
@@ -22,8 +22,9 @@ from kubeling.api.resource import Resource
 from kubeling.api.resource_v1 import ResourceClaim
 from kubeling.api.selectors import Requirement
 from kubeling.rules.pods import has_ended, qos_class
-from kubeling.rules.requests import Amounts, pod_requests, spec_limits
+from kubeling.rules.requests import pod_requests, spec_limits, spelled
 from kubeling.rules.services import is_given_node_ports, node_ports
+from kubeling.rules.volumes import storage_class_of
 
 Usage = Mapping[str, str]
 """Quantities, by the names that `spec.hard` uses."""
@@ -41,6 +42,7 @@ _COUNTED_BY_PLAIN_NAME = (
 _OF_CLASS, _OF_DEVICE_CLASS = ".storageclass.storage.k8s.io/", ".deviceclass.resource.k8s.io/devices"
 
 
+@lru_cache(1024)
 def counted_resource(name: str) -> str:
     """The name of the resource whose objects are charged to this entry of `spec.hard`. Empty if none is."""
     if name.startswith("count/") or name in _COUNTED_BY_PLAIN_NAME:
@@ -77,8 +79,14 @@ def summed(usages: Iterable[Usage], names: Iterable[str]) -> Map[str]:
     return Map({name: total(*(usage[name] for usage in listed if name in usage)) for name in names})
 
 
+def growth(before: Usage, after: Usage) -> Usage:
+    """Of the entries that have grown, by how much."""
+    gains = {name: amount(value) - amount(before.get(name, "0")) for name, value in after.items()}
+    return {name: spell(gain, style(after[name])) for name, gain in gains.items() if gain > 0}
+
+
 def _pod(pod: Pod) -> dict[str, str]:
-    requests, limits = _spelled(pod_requests(pod), pod.spec), _spelled(spec_limits(pod.spec), pod.spec)
+    requests, limits = spelled(pod_requests(pod), pod.spec), spelled(spec_limits(pod.spec), pod.spec)
     return {
         "pods": "1",
         **{name: value for name, value in requests.items() if name in _COMPUTE or name.startswith("hugepages-")},
@@ -87,18 +95,18 @@ def _pod(pod: Pod) -> dict[str, str]:
     }
 
 
-def _spelled(amounts: Amounts, spec: PodSpec) -> dict[str, str]:
-    """In the style in which the pod's first container that names each resource wrote it."""
-    written: dict[str, str] = {}
-    for container in reversed(spec.containers + spec.init_containers):
-        written |= container.resources.limits | container.resources.requests
-    return {
-        name: spell(
-            Fraction(value, 1000) if name == "cpu" else value,
-            style(written.get(name, "1Ki" if name == "memory" else "1")),
-        )
-        for name, value in amounts.items()
-    }
+@lru_cache(1024)
+def unstated(spec: PodSpec, limited: tuple[str, ...]) -> str:
+    """Which containers leave out CPU or memory that these entries of `spec.hard` limit. Empty if none does."""
+    if spec.resources and (spec.resources.requests or spec.resources.limits):
+        return ""
+    missing, containers = [], spec.containers + spec.init_containers
+    for entry in limited:
+        side, _, resource = entry.rpartition(".")
+        if resource in ("cpu", "memory") and side in ("", "requests", "limits"):
+            names = [each.name for each in containers if resource not in getattr(each.resources, side or "requests")]
+            missing += [f"{entry} for: {','.join(sorted(names))}"] * bool(names)
+    return "; ".join(missing)
 
 
 def _claim(claim: PersistentVolumeClaim) -> dict[str, str]:
@@ -108,7 +116,7 @@ def _claim(claim: PersistentVolumeClaim) -> dict[str, str]:
         if "storage" in held
     ]
     usage = {"persistentvolumeclaims": "1", "requests.storage": max(sizes, key=amount, default="0")}
-    if storage_class := claim.spec.storage_class_name:
+    if storage_class := storage_class_of(claim):
         usage |= {f"{storage_class}{_OF_CLASS}{name}": value for name, value in usage.items()}
     return usage
 

@@ -61,6 +61,20 @@ def is_pod_level(resource: str) -> bool:
     return resource in ("cpu", "memory") or resource.startswith("hugepages-")
 
 
+def spelled(amounts: Amounts, spec: PodSpec) -> dict[str, str]:
+    """In the style in which the pod's first container that names each resource wrote it."""
+    written: dict[str, str] = {}
+    for container in reversed(spec.containers + spec.init_containers):
+        written |= container.resources.limits | container.resources.requests
+    return {
+        name: spell(
+            Fraction(value, 1000) if name == "cpu" else value,
+            style(written.get(name, "1Ki" if name == "memory" else "1")),
+        )
+        for name, value in amounts.items()
+    }
+
+
 def _held(pod: Pod) -> Map[Amounts]:
     """By container, what the node has set aside for it."""
     statuses = {status.name: status for status in pod.status.container_statuses + pod.status.init_container_statuses}

@@ -7,6 +7,7 @@ from kubeling.api.core_v1 import ObjectReference, PersistentVolume, PersistentVo
 from kubeling.api.quantity import amount
 from kubeling.api.selectors import selector
 from kubeling.api.storage_v1 import StorageClass
+from kubeling.rules.default_classes import newest_marked
 
 BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
 BOUND_BY_CONTROLLER = "pv.kubernetes.io/bound-by-controller"
@@ -14,6 +15,8 @@ PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
 STORAGE_PROVISIONER = "volume.kubernetes.io/storage-provisioner"
 NO_PROVISIONER = "kubernetes.io/no-provisioner"
+CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
+CLAIM_FINALIZER, VOLUME_FINALIZER = "kubernetes.io/pvc-protection", "kubernetes.io/pv-protection"
 
 
 def claim_names(pod: Pod) -> list[str]:
@@ -28,7 +31,7 @@ def claim_names(pod: Pod) -> list[str]:
 
 
 def storage_class_of(obj: PersistentVolume | PersistentVolumeClaim) -> str:
-    return obj.metadata.annotations.get("volume.beta.kubernetes.io/storage-class", obj.spec.storage_class_name or "")
+    return obj.metadata.annotations.get(CLASS_ANNOTATION, obj.spec.storage_class_name or "")
 
 
 def reference_to(claim: PersistentVolumeClaim) -> ObjectReference:
@@ -83,8 +86,5 @@ def snugness(volume: PersistentVolume) -> tuple[int, Fraction, str]:
 
 
 def default_class(classes: Iterable[StorageClass]) -> StorageClass | None:
-    """Of several, the newest."""
     marks = ("storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
-    defaults = [each for each in classes if any(each.metadata.annotations.get(mark) == "true" for mark in marks)]
-    defaults.sort(key=lambda each: each.metadata.name)
-    return max(defaults, key=lambda each: str(each.metadata.creation_timestamp), default=None)
+    return newest_marked(classes, *marks)

@@ -22,6 +22,10 @@ class Plugin:
 
     def __init__(self, api: "ApiServer") -> None:
         self.api = api
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Called once: the place to look up tables."""
 
     def applies(self, operation: Operation, resource: Resource[Any], subresource: str) -> bool:
         """The answer is kept until `Chain.reconsider` is called."""

@@ -1,0 +1,46 @@
+"""Pods and claims get the defaults of their namespace's LimitRanges, and must keep within them."""
+
+from typing import Any
+
+from kubeling.api import errors
+from kubeling.api.core_v1 import LimitRange, Pod
+from kubeling.api.model import replace
+from kubeling.apiserver.admission.chain import Plugin, refusal
+from kubeling.apiserver.kind import Write
+from kubeling.rules.limit_ranges import claim_breaches, pod_breaches, with_default_resources
+
+_ANNOTATION = "kubernetes.io/limit-ranger"
+
+
+class LimitRanger(Plugin):
+    handles = (
+        ("CREATE", "pods"),
+        ("UPDATE", "pods/resize"),
+        ("CREATE", "persistentvolumeclaims"),
+        ("UPDATE", "persistentvolumeclaims"),
+    )
+
+    def prepare(self) -> None:
+        self._ranges = self.api.stored(LimitRange)
+
+    def mutate(self, write: Write[Any]) -> None:
+        if write.request.namespace not in self._ranges.namespaces or not isinstance(write.new, Pod):
+            return
+        for limits in self._ranges_for(write):
+            spec, note = with_default_resources(write.new.spec, limits.spec)
+            if note:
+                meta = write.new.metadata
+                meta = replace(meta, annotations=meta.annotations | {_ANNOTATION: f"LimitRanger plugin set: {note}"})
+                write.new = replace(write.new, metadata=meta, spec=spec)
+
+    def validate(self, write: Write[Any]) -> None:
+        if write.request.namespace not in self._ranges.namespaces:
+            return
+        check = pod_breaches if isinstance(write.new, Pod) else claim_breaches
+        for limits in self._ranges_for(write):
+            if breaches := check(write.new.spec, limits.spec):
+                raise refusal(write, errors.aggregate(breaches))
+
+    def _ranges_for(self, write: Write[Any]) -> list[LimitRange]:
+        is_going = write.old and write.old.metadata.deletion_timestamp
+        return [] if is_going else self._ranges.listed(write.request.namespace)

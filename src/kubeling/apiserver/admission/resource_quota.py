@@ -1,0 +1,66 @@
+"""A write is refused if it would exceed a quota, and is otherwise charged to it."""
+
+from collections.abc import Awaitable
+from typing import Any
+
+from kubeling.api import core_v1 as core
+from kubeling.api.model import replace
+from kubeling.api.quantity import amount, total
+from kubeling.api.resource import Resource
+from kubeling.apiserver.admission.chain import Plugin, refusal
+from kubeling.apiserver.kind import Operation, Write
+from kubeling.rules.quota import Usage, counted_resource, growth, in_scope, unstated, usage_of
+
+_CAN_GROW = ("pods", "pods/resize", "services", "persistentvolumeclaims", "persistentvolumeclaims/status")
+
+
+class ResourceQuota(Plugin):
+    handles = tuple(("UPDATE", resource) for resource in _CAN_GROW)
+
+    def prepare(self) -> None:
+        self._quotas = self.api.stored(core.ResourceQuota)
+
+    def applies(self, operation: Operation, resource: Resource[Any], subresource: str) -> bool:
+        if operation == "CREATE":
+            return resource.namespaced and not subresource and "list" in resource.verbs
+        return super().applies(operation, resource, subresource)
+
+    def validate(self, write: Write[Any]) -> Awaitable[None] | None:
+        return self._charge(write) if write.request.namespace in self._quotas.namespaces else None
+
+    async def _charge(self, write: Write[Any]) -> None:
+        charges = [(quota, _charge_to(quota, write)) for quota in self._quotas.listed(write.request.namespace)]
+        if write.request.dry_run or not self._will_be_stored(write):
+            return
+        for quota, used in charges:
+            if used:
+                charged = replace(quota, status=replace(quota.status, used=quota.status.used | used))
+                await self.api.store.commit(self._quotas, quota, charged)
+
+    def _will_be_stored(self, write: Write[Any]) -> bool:
+        """Not if its name is taken, or if it has lost a race and is about to start again."""
+        meta = write.new.metadata
+        stored = self.api.registry[write.request.resource.id].table.get(meta.name, meta.namespace)
+        return bool((stored and stored.metadata.resource_version) == (write.old and meta.resource_version))
+
+
+def _charge_to(quota: core.ResourceQuota, write: Write[Any]) -> Usage:
+    """The entries of `status.used` that the write raises. Raises Forbidden."""
+    resource, name, hard, used = write.request.resource, quota.metadata.name, quota.status.hard, quota.status.used
+    limited = sorted(entry for entry in hard if counted_resource(entry) == resource.name)
+    if not (limited and in_scope(quota, write.new)):
+        return {}
+    was_counted = write.old is not None and in_scope(quota, write.old)
+    if isinstance(write.new, core.Pod):
+        if was_counted and not write.request.subresource:
+            return {}
+        if missing := unstated(write.new.spec, tuple(limited)):
+            raise refusal(write, f"failed quota: {name}: must specify {missing}")
+    if any(entry not in used for entry in limited):
+        raise refusal(write, f"status unknown for quota: {name}, resources: {','.join(limited)}")
+    asked = growth(usage_of(write.old, resource) if write.old and was_counted else {}, usage_of(write.new, resource))
+    after = {entry: total(used[entry], asked[entry]) for entry in limited if entry in asked}
+    if over := [entry for entry, value in after.items() if amount(value) > amount(hard[entry])]:
+        shown = (",".join(f"{entry}={values[entry]}" for entry in over) for values in (asked, used, hard))
+        raise refusal(write, "exceeded quota: {}, requested: {}, used: {}, limited: {}".format(name, *shown))
+    return after

@@ -1,0 +1,22 @@
+"""Claims and volumes start with the finalizer that keeps them while they are in use."""
+
+from typing import Any
+
+from kubeling.api.objects import with_metadata
+from kubeling.apiserver.admission.chain import Plugin
+from kubeling.apiserver.kind import Write
+from kubeling.rules.volumes import CLAIM_FINALIZER, VOLUME_FINALIZER
+
+_FINALIZERS = {
+    "persistentvolumeclaims": CLAIM_FINALIZER,
+    "persistentvolumes": VOLUME_FINALIZER,
+}
+
+
+class StorageObjectInUseProtection(Plugin):
+    handles = tuple(("CREATE", resource) for resource in _FINALIZERS)
+
+    def mutate(self, write: Write[Any]) -> None:
+        finalizer, present = _FINALIZERS[write.request.resource.name], write.new.metadata.finalizers
+        if finalizer not in present:
+            write.new = with_metadata(write.new, finalizers=(*present, finalizer))

@@ -1,0 +1,22 @@
+"""Values that follow from stored objects, and are worked out again only once those have changed."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from kubeling.api.objects import T
+from kubeling.storage.table import Table
+
+V = TypeVar("V")
+
+
+def derived(table: Table[T], compute: Callable[[list[T]], V]) -> Callable[[], V]:
+    """`compute` gets all of the table's objects, in order."""
+    held: tuple[int, V] | None = None
+
+    def current() -> V:
+        nonlocal held
+        if held is None or held[0] != table.revision:
+            held = table.revision, compute(table.listed())
+        return held[1]
+
+    return current

@@ -1,0 +1,65 @@
+"""What RBAC's rules allow, and which permissions one list of rules has beyond another."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from kubeling.api.field_errors import quoted
+from kubeling.api.rbac_v1 import PolicyRule
+
+
+class Access(NamedTuple):
+    """Something that a user might do: to a resource, or else to a path such as /healthz."""
+
+    verb: str
+    group: str = ""
+    resource: str = ""
+    """The plural, and after a slash any subresource."""
+    namespace: str = ""
+    name: str = ""
+    path: str | None = None
+
+
+def allows(rule: PolicyRule, access: Access) -> bool:
+    if not _among(access.verb, rule.verbs):
+        return False
+    if (path := access.path) is not None:
+        return any(
+            url == path or (url.endswith("*") and path.startswith(url.rstrip("*"))) for url in rule.non_resource_urls
+        )
+    subresource = access.resource.partition("/")[2]
+    return (
+        _among(access.group, rule.api_groups)
+        and (_among(access.resource, rule.resources) or bool(subresource and f"*/{subresource}" in rule.resources))
+        and (not rule.resource_names or access.name in rule.resource_names)
+    )
+
+
+def _among(value: str, listed: tuple[str, ...]) -> bool:
+    return value in listed or "*" in listed
+
+
+def not_held(wanted: Iterable[PolicyRule], held: Sequence[PolicyRule]) -> list[str]:
+    """Spelt as upstream spells them when it refuses an escalation."""
+    verbs: dict[Access, list[str]] = {}
+    for access in itertools.chain.from_iterable(map(_accesses, wanted)):
+        if not any(allows(rule, access) for rule in held):
+            # Upstream gathers the verbs of a resource, but not those of a path.
+            verbs.setdefault(access if access.path is not None else access._replace(verb=""), []).append(access.verb)
+    return sorted(_spelled(access, listed) for access, listed in verbs.items())
+
+
+def _accesses(rule: PolicyRule) -> Iterator[Access]:
+    on_resources = itertools.product(rule.api_groups, rule.resources, rule.verbs, rule.resource_names or [""])
+    yield from (Access(verb, group, resource, name=name) for group, resource, verb, name in on_resources)
+    yield from (Access(verb, path=path) for path in rule.non_resource_urls for verb in rule.verbs)
+
+
+def _spelled(access: Access, verbs: list[str]) -> str:
+    parts = {"APIGroups": [access.group], "Resources": [access.resource]}
+    if access.path is not None:
+        parts = {"NonResourceURLs": [access.path]}
+    elif access.name:
+        parts["ResourceNames"] = [access.name]
+    shown = (f"{label}:[{' '.join(map(quoted, values))}]" for label, values in (parts | {"Verbs": verbs}).items())
+    return f"{{{', '.join(shown)}}}"

@@ -1,0 +1,50 @@
+"""Protobuf message types made from tables. They are the only kind of struct that the CEL runtime knows."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from google.protobuf import descriptor_pb2, duration_pb2, message_factory, struct_pb2, timestamp_pb2
+from google.protobuf.descriptor_pool import DescriptorPool
+
+Fields = Mapping[str, tuple[int, str]]
+"""By name: the number, and a type such as `string`, `Other`, `list<Other>` or `map<int64,Other>`."""
+
+_Field = descriptor_pb2.FieldDescriptorProto
+_SCALARS = {name: _Field.Type.Value(f"TYPE_{name.upper()}") for name in ("bool", "int64", "double", "string", "bytes")}
+_WELL_KNOWN = (duration_pb2.DESCRIPTOR, struct_pb2.DESCRIPTOR, timestamp_pb2.DESCRIPTOR)
+
+
+def new_pool() -> DescriptorPool:
+    pool = DescriptorPool()
+    for file in _WELL_KNOWN:
+        pool.AddSerializedFile(file.serialized_pb)
+    return pool
+
+
+def define(pool: DescriptorPool, package: str, types: Mapping[str, Fields]) -> None:
+    file = descriptor_pb2.FileDescriptorProto(
+        name=f"{package}/{next(iter(types), '')}", package=package, dependency=[each.name for each in _WELL_KNOWN]
+    )
+    for name, fields in types.items():
+        _fill(file.message_type.add(name=name), fields)
+    pool.Add(file)
+
+
+def class_of(pool: DescriptorPool, name: str) -> Any:
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName(name))
+
+
+def _fill(message: descriptor_pb2.DescriptorProto, fields: Fields) -> None:
+    for name, (number, type) in fields.items():
+        container, _, element = type.removesuffix(">").rpartition("<")
+        label = _Field.LABEL_REPEATED if container else _Field.LABEL_OPTIONAL
+        field = message.field.add(name=name, json_name=name, number=number, label=label)
+        if container == "map":
+            key, value = element.split(",")
+            entry = message.nested_type.add(name=(element := f"Field{number}Entry"))
+            entry.options.map_entry = True
+            _fill(entry, {"key": (1, key), "value": (2, value)})
+        if element in _SCALARS:
+            field.type = _SCALARS[element]
+        else:
+            field.type, field.type_name = _Field.TYPE_MESSAGE, element

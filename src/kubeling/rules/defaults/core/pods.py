@@ -27,6 +27,7 @@ _HOST = r"[a-zA-Z0-9](?:[a-zA-Z0-9-]*[a-zA-Z0-9])?"
 _SEGMENT = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
 _IMAGE = re.compile(
     r"(?![a-f0-9]{64}$)"  # That would be an image's ID.
+    r"(?![^/:@]{248}[^/]*$)"  # With `library/` before it, too long.
     rf"(?:(?:{_HOST}(?:\.{_HOST})*|\[[a-fA-F0-9:]+\])(?::[0-9]+)?/)?(?=[^:@]{{1,255}}(?:[:@]|$))"
     rf"{_SEGMENT}(?:/{_SEGMENT})*(?::(?P<tag>\w[\w.-]{{0,127}}))?"
     r"(?:@(?P<digest>sha256:[a-f0-9]{64}|sha384:[a-f0-9]{96}|sha512:[a-f0-9]{128}))?",

@@ -5,8 +5,9 @@ from typing import Any
 
 from kubeling.api import errors
 from kubeling.api.catalog import resource_of
-from kubeling.api.core_v1 import Event, Namespace
+from kubeling.api.core_v1 import Event, Namespace, Pod
 from kubeling.api.meta_v1 import StatusDetails
+from kubeling.api.networking_v1 import IPAddress
 from kubeling.api.objects import T
 from kubeling.apiserver import deletion, metrics, reads, writes
 from kubeling.apiserver.access.authorizer import Authorizer
@@ -19,6 +20,7 @@ from kubeling.apiserver.served import Served
 from kubeling.base.environment import Environment
 from kubeling.client.node_access import STREAMED, NodeAccess
 from kubeling.client.request import ADMIN, Reply, Request
+from kubeling.client.webhooks import Webhooks
 from kubeling.storage.store import Stale, Store
 from kubeling.storage.table import Table
 
@@ -43,6 +45,7 @@ class ApiServer:
         self.store, self.env, self.clock = store, env, env.clock
         self.uids, self.names = env.streams["uids"], env.streams["names"]
         self.node_access: Callable[[], NodeAccess | None] = lambda: None
+        self.webhooks = Webhooks(env, self._is_simulated)
         self.registry = Registry(self, (*KINDS, *metrics.KINDS) if serves_metrics else KINDS)
         self.authorizer = Authorizer(self)
         self.admission = admission_chain(self, disabled_admission)
@@ -51,6 +54,12 @@ class ApiServer:
     def stored(self, cls: type[T]) -> Table[T]:
         """The present objects of a built-in kind, for admission and strategies to consult."""
         return self.store.table(resource_of(cls).name)
+
+    def _is_simulated(self, host: str) -> bool:
+        if host.startswith("127.") or host in ("localhost", "::1"):
+            return False
+        pods = self.stored(Pod).values()
+        return bool(self.stored(IPAddress).get(host)) or any(pod.status.pod_ip == host for pod in pods)
 
     async def handle(self, request: Request) -> Reply:
         """Raises ApiError."""

@@ -10,6 +10,7 @@ import click
 from kubeling.agent import ScriptError, Scripts
 from kubeling.api.codec import DecodeError, from_json
 from kubeling.api.core_v1 import Pod
+from kubeling.client.webhooks import Route
 from kubeling.cluster.errors import InputError
 from kubeling.cluster.manifests import Manifest, read_manifests
 from kubeling.cluster.settings import DEFAULT_NODES
@@ -124,4 +125,19 @@ static_pods = click.option(
     metavar="PATH",
     callback=_read_static_pods,
     help="Pods that run on every node, or on the one that they name, whatever the API server says.",
+)
+
+
+def _route(text: str) -> Route:
+    service, _, local_port = text.partition("=")
+    return Route.parse(service, local_port)
+
+
+routes = click.option(
+    "--route",
+    "routes",
+    multiple=True,
+    type=_route,
+    metavar="NAMESPACE/SERVICE[:PORT]=LOCALPORT",
+    help="Send a Service's webhook and APIService calls to a port of this machine.",
 )

@@ -23,6 +23,7 @@ from kubeling.base.loop import run_in_real_time
 from kubeling.base.streams import Streams
 from kubeling.cli import options
 from kubeling.cli.signals import stop_requests
+from kubeling.client.webhooks import Route
 from kubeling.cluster.assembly import Assembly
 from kubeling.cluster.errors import InputError
 from kubeling.cluster.loading import load
@@ -74,6 +75,7 @@ class _Plan:
 @options.static_pods
 @options.strict
 @options.scripts
+@options.routes
 @options.files(required=False)
 @click.argument("command", nargs=-1, metavar="[-- COMMAND...]")
 def up(
@@ -87,6 +89,7 @@ def up(
     static_pods: tuple[Pod, ...] | None,
     strict: bool,
     scripts: Scripts,
+    routes: tuple[Route, ...],
     paths: Sequence[str],
     command: Sequence[str],
 ) -> None:
@@ -100,6 +103,7 @@ def up(
         seed=secrets.randbits(64),
         strict=strict,
         scripts=scripts,
+        routes=routes,
         scheduler=scheduler,
         static_pods=static_pods,
         disable=names_in(disable),

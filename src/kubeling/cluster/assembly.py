@@ -32,6 +32,8 @@ class Assembly:
             store, env, disabled_admission=settings.disabled_admission, serves_metrics=settings.serves_metrics
         )
         self.api.node_access = lambda: settings.agent.access
+        for route in settings.routes:
+            self.api.webhooks.add_route(route)
         self.client: Client = CheckedClient(self.api, "kubeling")
         """For whoever drives the cluster."""
         self.informers = Informers(DirectClient(self.api, ""), env)

@@ -12,6 +12,7 @@ from kubeling.agent.storage import DefaultStorageClass, Provisioner
 from kubeling.api.core_v1 import Pod
 from kubeling.apiserver.admission import PLUGINS
 from kubeling.base.clock import DEFAULT_START
+from kubeling.client.webhooks import Route
 from kubeling.cluster.errors import InputError
 from kubeling.controllers import builtin_controllers
 from kubeling.runtime.part import Part
@@ -32,6 +33,7 @@ class Settings:
     scripts: Scripts = field(default_factory=Scripts)
     static_pods: tuple[Pod, ...] | None = None
     scheduler: Scheduler = field(default_factory=Scheduler)
+    routes: tuple[Route, ...] = ()
 
     def __post_init__(self) -> None:
         if self.nodes < 0:

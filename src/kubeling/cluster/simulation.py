@@ -19,6 +19,7 @@ from kubeling.base.loop import VirtualLoop
 from kubeling.base.streams import Streams
 from kubeling.client.protocol import Kind, Labels
 from kubeling.client.request import PatchType
+from kubeling.client.webhooks import Route
 from kubeling.cluster.assembly import Assembly
 from kubeling.cluster.errors import NotSettled
 from kubeling.cluster.loading import apply_manifest, in_working_order
@@ -71,6 +72,10 @@ class Simulation:
 
     async def now(self) -> datetime:
         return datetime.fromtimestamp(self.env.clock.time(), UTC)
+
+    async def route(self, service: str, local_port: int) -> None:
+        """Sends the webhook and APIService calls for `NAMESPACE/SERVICE[:PORT]` to a port of this machine."""
+        self.assembly.api.webhooks.add_route(Route.parse(service, local_port))
 
     async def kubeconfig(self) -> Path:
         if self._served is None:

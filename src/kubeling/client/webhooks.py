@@ -1,0 +1,176 @@
+"""HTTPS calls from the API server to a user's server: at a URL, or behind a Service that is routed to a local port."""
+
+import asyncio
+import re
+import ssl
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+from urllib.parse import urlsplit
+
+from kubeling.api.codec import encode
+from kubeling.base.environment import Environment
+
+if TYPE_CHECKING:
+    import aiohttp
+
+_SERVICE = re.compile(r"([-a-z0-9]+)/([-a-z0-9]+)(?::([0-9]{1,5}))?")
+_SERVICE_HOST = re.compile(r"([^.]+)\.([^.]+)\.svc(?:\.cluster\.local)?")
+_LONGEST_ANSWER = 64 * 2**20
+
+
+class WebhookError(Exception):
+    """The call failed, or its answer was no success."""
+
+
+class Unrouted(WebhookError):
+    """Only simulated pods are behind the address. The text says how to change that."""
+
+
+class ServiceReference(Protocol):
+    @property
+    def namespace(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def port(self) -> int | None: ...
+    @property
+    def path(self) -> str | None: ...
+
+
+class ClientConfig(Protocol):
+    """The `clientConfig` of an admission webhook or a conversion webhook."""
+
+    @property
+    def url(self) -> str | None: ...
+    @property
+    def service(self) -> ServiceReference | None: ...
+    @property
+    def ca_bundle(self) -> bytes: ...
+
+
+class Route(NamedTuple):
+    namespace: str
+    service: str
+    port: int | None
+    """None stands for every port of the Service."""
+    local_port: int
+
+    @classmethod
+    def parse(cls, service: str, local_port: int | str) -> "Route":
+        """`service` is NAMESPACE/SERVICE[:PORT]. Raises ValueError."""
+        if not (found := _SERVICE.fullmatch(service)):
+            raise ValueError(f"{service!r} is not NAMESPACE/SERVICE or NAMESPACE/SERVICE:PORT")
+        if not (str(local_port).isdecimal() and 0 < int(local_port) < 2**16):
+            raise ValueError(f"{local_port!r} is not a local port")
+        return cls(found[1], found[2], int(found[3]) if found[3] else None, int(local_port))
+
+
+def service_url(namespace: str, name: str, port: int | None) -> str:
+    return f"https://{name}.{namespace}.svc:{port or 443}"
+
+
+def url_of(config: ClientConfig) -> str:
+    if service := config.service:
+        return service_url(service.namespace, service.name, service.port) + (service.path or "/")
+    return config.url or ""
+
+
+@lru_cache(64)
+def _trusting(ca_bundle: bytes) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cadata=ca_bundle.decode("ascii") or None)
+    except (ssl.SSLError, ValueError):
+        raise WebhookError("unable to load root certificates: unable to parse bytes as PEM block") from None
+    # Go, which webhooks are written for, asks less of a certificate than Python 3.13, and trusts any in the bundle.
+    context.verify_flags = ssl.VERIFY_X509_PARTIAL_CHAIN
+    return context
+
+
+class Webhooks:
+    def __init__(self, env: Environment, is_simulated: Callable[[str], bool]) -> None:
+        """`is_simulated` tells whether a host is the address of a pod or a Service."""
+        self._env, self._is_simulated = env, is_simulated
+        self._routes: dict[tuple[str, str, int | None], int] = {}
+        self._session: aiohttp.ClientSession | None = None
+
+    def add_route(self, route: Route) -> None:
+        self._routes[route.namespace, route.service, route.port] = route.local_port
+
+    def local_port(self, namespace: str, service: str, port: int | None) -> int | None:
+        return self._routes.get((namespace, service, port or 443)) or self._routes.get((namespace, service, None))
+
+    async def post(self, config: ClientConfig, review: object, seconds: int) -> bytes:
+        """Sends an object or plain JSON, and returns the body of a success. Raises Unrouted or WebhookError."""
+        url = f"{url_of(config)}?timeout={seconds}s"
+        headers = {"Content-Type": "application/json", "Accept": "application/json, */*"}
+        code, _, body = await self.call("POST", url, config.ca_bundle, headers, encode(review), seconds)
+        if not 200 <= code <= 206:
+            raise WebhookError(f"the server answered {code}: {' '.join(body[:500].decode(errors='replace').split())}")
+        return body
+
+    async def call(
+        self, method: str, url: str, ca_bundle: bytes | None, headers: Mapping[str, str], body: bytes, seconds: float
+    ) -> tuple[int, str, bytes]:
+        """The code, content type and body of any answer. A `ca_bundle` of None accepts every certificate."""
+        import aiohttp
+
+        try:
+            address, host = self._resolve(url)
+            with self._env.clock.hold():
+                async with (
+                    asyncio.timeout(seconds),
+                    self._open_session().request(
+                        method,
+                        address,
+                        data=body or None,
+                        headers={"Host": urlsplit(url).netloc, **headers},
+                        ssl=False if ca_bundle is None else _trusting(ca_bundle),
+                        server_hostname=host,
+                        allow_redirects=False,
+                    ) as response,
+                ):
+                    return response.status, response.content_type, await _body_of(response)
+        except TimeoutError:
+            raise WebhookError(f'{method.title()} "{url}": context deadline exceeded') from None
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            raise WebhookError(f'{method.title()} "{url}": {str(error) or type(error).__name__}') from None
+
+    def _resolve(self, url: str) -> tuple[str, str]:
+        """The URL to dial, and the name that its certificate must bear."""
+        parts = urlsplit(url)
+        host = parts.hostname or ""
+        if found := _SERVICE_HOST.fullmatch(host):
+            if not (port := self.local_port(found[2], found[1], parts.port)):
+                service = f"{found[2]}/{found[1]}"
+                raise Unrouted(f"the Service {service} has no real server behind it; use --route {service}=LOCALPORT")
+            return parts._replace(netloc=f"127.0.0.1:{port}").geturl(), host
+        if self._is_simulated(host):
+            raise Unrouted(f"{host} is a simulated address")
+        return url, host
+
+    def _open_session(self) -> "aiohttp.ClientSession":
+        import aiohttp
+
+        async def close_when_cancelled(session: aiohttp.ClientSession) -> None:
+            async with session:
+                await asyncio.Event().wait()
+
+        if self._session is None:
+            self._session = aiohttp.ClientSession(
+                # Without a limit, so that calls to a server that hangs do not hold up calls to others.
+                connector=aiohttp.TCPConnector(limit=0),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                headers={"User-Agent": "kubeling"},
+            )
+            self._env.spawn(close_when_cancelled(self._session), "webhook connections")
+        return self._session
+
+
+async def _body_of(response: "aiohttp.ClientResponse") -> bytes:
+    body = bytearray()
+    async for chunk in response.content.iter_any():
+        body += chunk
+        if len(body) > _LONGEST_ANSWER:
+            raise ValueError(f"the answer is longer than {_LONGEST_ANSWER} bytes")
+    return bytes(body)

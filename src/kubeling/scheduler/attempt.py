@@ -1,15 +1,36 @@
-"""One attempt to place one pod, and the what-ifs that filters are asked about during it."""
+"""One attempt to place one pod, what filters find during it, and the what-ifs that they are asked about."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from kubeling.api.core_v1 import Pod
-from kubeling.scheduler.nodes import Nodes, Numbers
+from kubeling.scheduler.nodes import Mask, Nodes, Numbers
 from kubeling.scheduler.pod_info import PodInfo
 
+if TYPE_CHECKING:
+    from kubeling.scheduler.framework import Plugin
+
 V = TypeVar("V")
+
+
+class Refusal(NamedTuple):
+    nodes: Mask
+    reason: str
+    final: Mask | bool = False
+    """Where no preemption could help."""
+
+
+Findings: TypeAlias = list[tuple["Plugin", list[Refusal]]]
+
+
+def unrefused(among: Mask, findings: Findings) -> Mask:
+    refused = ~among
+    for _, refusals in findings:
+        for refusal in refusals:
+            refused |= refusal.nodes
+    return ~refused
 
 
 class Supposition:
@@ -32,7 +53,7 @@ class Supposition:
 
 
 class Attempt:
-    __slots__ = ("_nodes", "info", "pod", "state", "supposed")
+    __slots__ = ("_nodes", "findings", "info", "pod", "state", "supposed")
 
     def __init__(self, pod: Pod, nodes: Nodes) -> None:
         self.pod = pod
@@ -40,7 +61,12 @@ class Attempt:
         self.state: dict[Hashable, Any] = {}
         """For plugins to pass things from one extension point to a later one."""
         self.supposed: tuple[Supposition, ...] = ()
+        self.findings: Findings = []
         self._nodes = nodes
+
+    def unrefused(self) -> Mask:
+        """For filters that work node by node: those that no earlier filter has refused."""
+        return unrefused(self._nodes.present, self.findings)
 
     def once(self, compute: Callable[[Pod], V]) -> V:
         """`compute(pod)`, remembered for the rest of this attempt."""

@@ -50,8 +50,8 @@ class Cache:
         elif flags & Changed.ADDED or (old and old.status.nominated_node_name != new.status.nominated_node_name):
             if new.metadata.uid not in self.placed:
                 self.nominate(PodInfo(new), new.status.nominated_node_name)
-        elif flags & (Changed.LABELS | Changed.SPEC) and (nominee := self.nominees.get(new.metadata.uid)):
-            self.nominate(PodInfo(new), nominee[1])
+        elif flags & (Changed.LABELS | Changed.SPEC) and (node := self.nominated(new.metadata.uid)):
+            self.nominate(PodInfo(new), node)
 
     def assume(self, info: PodInfo, node: str) -> None:
         self._assumed.add(info.uid)
@@ -69,6 +69,9 @@ class Cache:
         if info := self.placed.get(uid):
             self._count(info, -1)
             self._announce(info.pod, None, Changed.DELETED)
+
+    def nominated(self, uid: str) -> str:
+        return self.nominees[uid][1] if uid in self.nominees else ""
 
     def nominate(self, info: PodInfo, node: str) -> None:
         """An empty name withdraws the nomination."""

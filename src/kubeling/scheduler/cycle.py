@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kubeling.scheduler.attempt import Attempt, Supposition
+from kubeling.scheduler.attempt import Attempt, Findings, Supposition
 from kubeling.scheduler.cache import Cache
 from kubeling.scheduler.framework import Plugin, Refusal, Remedy, Unschedulable
 from kubeling.scheduler.node_selectors import named
 from kubeling.scheduler.nodes import Mask, Numbers, Rows
 from kubeling.scheduler.profiles import Plan, PluginError
-from kubeling.scheduler.verdicts import Findings, Verdicts, summary
+from kubeling.scheduler.verdicts import Verdicts, summary
 
 
 class Diagnosis(NamedTuple):
@@ -30,13 +30,13 @@ def judge(cache: Cache, plan: Plan, attempt: Attempt) -> Verdicts:
     nominees = _nominees(cache, attempt) if cache.nominees else None
 
     def suppose(*supposed: Supposition) -> Verdicts:
-        findings = narrowed.copy()
+        attempt.findings = narrowed.copy()
         if not blanket:
             # A node must fit both with its nominees and without, since they may never come.
             if nominees:
-                findings += _filter(plan, attempt, (*supposed, nominees))
-            findings += _filter(plan, attempt, supposed)
-        return Verdicts(nodes.present, findings, suppose)
+                _filter(plan, attempt, (*supposed, nominees))
+            _filter(plan, attempt, supposed)
+        return Verdicts(nodes.present, attempt.findings, suppose)
 
     verdicts = suppose()
     verdicts.blanket = blanket
@@ -69,18 +69,16 @@ def _nominees(cache: Cache, attempt: Attempt) -> Supposition | None:
     return Supposition(rivals, 1) if rivals else None
 
 
-def _filter(plan: Plan, attempt: Attempt, supposed: tuple[Supposition, ...]) -> Findings:
+def _filter(plan: Plan, attempt: Attempt, supposed: tuple[Supposition, ...]) -> None:
     attempt.supposed = supposed
-    findings = []
     try:
         for plugin in plan.filter:
             if refusals := list(plugin.filter(attempt)):
-                findings.append((plugin, refusals))
+                attempt.findings.append((plugin, refusals))
     except Exception as error:
         raise PluginError("Filter", plugin, error) from error
     finally:
         attempt.supposed = ()
-    return findings
 
 
 def scores(plan: Plan, attempt: Attempt, rows: Rows) -> dict[Plugin, Numbers]:
@@ -99,11 +97,13 @@ def scores(plan: Plan, attempt: Attempt, rows: Rows) -> dict[Plugin, Numbers]:
 
 
 def best(cache: Cache, plan: Plan, attempt: Attempt, fitting: Mask) -> Rows:
-    """The rows that tie for first place. None if no node fits."""
-    if nominee := cache.nominees.get(attempt.info.uid):
-        row = cache.nodes.row_of.get(nominee[1])
-        if row is not None and fitting[row]:
-            return np.array([row])
+    """The rows that tie for first place, if any. A nominee takes its own node if that fits."""
+    if (
+        cache.nominees
+        and (row := cache.nodes.row_of.get(cache.nominated(attempt.info.uid))) is not None
+        and fitting[row]
+    ):
+        return np.array([row])
     rows = fitting.nonzero()[0]
     if len(rows) < 2 or not (parts := list(scores(plan, attempt, rows).values())):
         return rows

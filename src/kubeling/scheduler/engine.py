@@ -16,7 +16,7 @@ from kubeling.scheduler.attempt import Attempt
 from kubeling.scheduler.binding import Binder, Placement
 from kubeling.scheduler.cache import Cache
 from kubeling.scheduler.evictions import evict
-from kubeling.scheduler.framework import Handle, Remedy, Unschedulable
+from kubeling.scheduler.framework import Failure, Handle, Remedy, Unschedulable
 from kubeling.scheduler.pod_info import PodInfo
 from kubeling.scheduler.profiles import Plan, PluginError, Profile, Setup
 from kubeling.scheduler.queue import Entry, Queue
@@ -170,9 +170,11 @@ class Engine:
         if entry.state != "trying":
             return
         cause = error.cause if isinstance(error, PluginError) else error
-        expected = isinstance(cause, ApiError)
+        expected = isinstance(cause, ApiError | Failure)
         level, trace = (logging.INFO, None) if expected or entry.attempts else (logging.ERROR, cause)
         log.log(level, "scheduler: pod %s: %s", entry.pod.metadata.name, error, exc_info=trace)
         self._reports.failed(entry.pod, "SchedulerError", str(error), first=False)
         # A fault of the API server may pass by itself. Anything else is worth a retry only once something has changed.
-        self._queue.retry_later(entry, (expected and entry.attempts < _PATIENT_RETRIES) or self._env.if_progress())
+        self._queue.retry_later(
+            entry, (isinstance(cause, ApiError) and entry.attempts < _PATIENT_RETRIES) or self._env.if_progress()
+        )

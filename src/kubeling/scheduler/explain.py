@@ -11,7 +11,7 @@ from kubeling.scheduler import cycle
 from kubeling.scheduler.attempt import Attempt
 from kubeling.scheduler.cache import Cache
 from kubeling.scheduler.framework import Handle, Unschedulable
-from kubeling.scheduler.profiles import Plan, Profile, Setup
+from kubeling.scheduler.profiles import Plan, PluginError, Profile, Setup
 from kubeling.scheduler.starter import Starter
 from kubeling.scheduler.verdicts import Verdicts
 
@@ -36,7 +36,7 @@ class Explanation(NamedTuple):
     gate: str
     """Why the pod is not even tried, if it is not. The rest tells what would happen if it were."""
     message: str
-    """Upstream's words for a pod that fits nowhere, or empty."""
+    """Upstream's words for a pod that fits nowhere or that a plugin failed on, or empty."""
     requests: dict[str, int]
     """CPU in millicores, anything else in whole units."""
     nodes: dict[str, NodeVerdict]
@@ -60,6 +60,8 @@ async def explain(runtime: Runtime, setup: Setup, pod: Pod) -> Explanation:
         if pod.spec.node_name:
             cache.remove(pod.metadata.uid)
         return _explain(cache, plan, Attempt(pod, cache.nodes))
+    except PluginError as error:
+        return Explanation("", str(error), {}, {}, [], {})
     finally:
         await runtime.env.close()
 

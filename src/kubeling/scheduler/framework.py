@@ -11,9 +11,9 @@ from kubeling.api.model import Struct
 from kubeling.client.protocol import Kind
 from kubeling.runtime.changes import Changed
 from kubeling.runtime.part import Runtime
-from kubeling.scheduler.attempt import Attempt
+from kubeling.scheduler.attempt import Attempt, Refusal
 from kubeling.scheduler.cache import Cache
-from kubeling.scheduler.nodes import Mask, Nodes, Numbers, Rows
+from kubeling.scheduler.nodes import Nodes, Numbers, Rows
 from kubeling.scheduler.pod_info import PodInfo
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ __all__ = [
     "MAX_SCORE",
     "Attempt",
     "Changed",
+    "Failure",
     "Handle",
     "Plugin",
     "Refusal",
@@ -42,11 +43,8 @@ class Unschedulable(Exception):
     """Raised by a plugin to turn the pod away, with the words that its owner will see."""
 
 
-class Refusal(NamedTuple):
-    nodes: Mask
-    reason: str
-    final: Mask | bool = False
-    """Where no preemption could help."""
+class Failure(Exception):
+    """Raised by a plugin that cannot do its work just now. The pod is tried again after a back-off."""
 
 
 class Wake(NamedTuple):

@@ -9,7 +9,7 @@ from kubeling.api.errors import ApiError
 from kubeling.api.model import Struct
 from kubeling.base.backoff import Backoff
 from kubeling.scheduler.config import PluginEntry, PluginSet, ProfileConfig, Source, read_configuration, strictly
-from kubeling.scheduler.framework import Handle, Plugin
+from kubeling.scheduler.framework import Failure, Handle, Plugin
 from kubeling.scheduler.registry import PluginSource, Registry
 
 _MOST_PLANS = 4096
@@ -21,8 +21,9 @@ class PluginError(Exception):
 
     def __init__(self, point: str, plugin: Plugin, error: Exception) -> None:
         self.cause = error
-        words = str(error) if isinstance(error, ApiError) else f"{type(error).__name__}: {error}"
-        super().__init__(f'running {point} plugin "{plugin.name}": {words}')
+        words = str(error) if isinstance(error, ApiError | Failure) else f"{type(error).__name__}: {error}"
+        who = f'"{plugin.name}" filter plugin' if point == "Filter" else f'{point} plugin "{plugin.name}"'
+        super().__init__(f"running {who}: {words}")
 
 
 class Plan(NamedTuple):

@@ -28,22 +28,22 @@ class Reports:
             note = message if len(message) <= _LONGEST_NOTE else f"{message[: _LONGEST_NOTE - 4]} ..."
             self._runtime.record(pod, pod.spec.scheduler_name, "FailedScheduling", note, warning=True)
         key = key_of(pod)
-        if not shown or key in self._failures or pod.status.nominated_node_name != self._nominated(pod):
+        if (
+            not shown
+            or key in self._failures
+            or pod.status.nominated_node_name != self._cache.nominated(pod.metadata.uid)
+        ):
             self._failures[key] = pod.metadata.uid, reason, message
             self._writes.add(key)
 
     def nomination_changed(self, pod: Pod) -> None:
         self._writes.add(key_of(pod))
 
-    def _nominated(self, pod: Pod) -> str:
-        nominee = self._cache.nominees.get(pod.metadata.uid)
-        return nominee[1] if nominee else ""
-
     async def _write(self, key: Key) -> None:
         pod, failure = self._pods.objects.get(key), self._failures.get(key)
         written = None
         if pod and pod.metadata.uid not in self._cache.placed and not pod.spec.node_name:
-            status = replace(pod.status, nominated_node_name=self._nominated(pod))
+            status = replace(pod.status, nominated_node_name=self._cache.nominated(pod.metadata.uid))
             if failure and failure[0] == pod.metadata.uid and not _shows(pod, *failure[1:]):
                 status = replace(
                     status, conditions=with_condition(status.conditions, self._condition(pod, *failure[1:]))

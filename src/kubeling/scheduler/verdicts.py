@@ -5,11 +5,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from kubeling.scheduler.attempt import Supposition
+from kubeling.scheduler.attempt import Findings, Supposition, unrefused
 from kubeling.scheduler.framework import Plugin, Refusal
 from kubeling.scheduler.nodes import Mask
-
-Findings = list[tuple[Plugin, list[Refusal]]]
 
 
 class Verdicts:
@@ -21,11 +19,7 @@ class Verdicts:
         """Judges again as if some pods had come or gone."""
         self.blanket = ""
         """Why PreFilter refused every node at once, if it did."""
-        refused = ~among
-        for _, refusals in findings:
-            for refusal in refusals:
-                refused |= refusal.nodes
-        self.fitting: Mask = ~refused
+        self.fitting = unrefused(among, findings)
 
     def first(self, among: Mask | None = None) -> Iterator[tuple[Plugin, Refusal]]:
         """As upstream reports them: for each node, only what the first plugin to refuse it said."""

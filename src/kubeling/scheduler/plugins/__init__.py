@@ -2,6 +2,7 @@
 
 from kubeling.scheduler.framework import Plugin
 from kubeling.scheduler.plugins.basics import DefaultBinder, NodeName, PrioritySort, SchedulingGates
+from kubeling.scheduler.plugins.devices.plugin import DynamicResources
 from kubeling.scheduler.plugins.image_locality import ImageLocality
 from kubeling.scheduler.plugins.inter_pod_affinity import InterPodAffinity
 from kubeling.scheduler.plugins.node_affinity import NodeAffinity
@@ -10,6 +11,10 @@ from kubeling.scheduler.plugins.node_resources import NodeResourcesBalancedAlloc
 from kubeling.scheduler.plugins.preemption import DefaultPreemption
 from kubeling.scheduler.plugins.taints import TaintToleration, node_unschedulable
 from kubeling.scheduler.plugins.topology_spread import PodTopologySpread
+from kubeling.scheduler.plugins.volumes.binding import VolumeBinding
+from kubeling.scheduler.plugins.volumes.limits import NodeVolumeLimits
+from kubeling.scheduler.plugins.volumes.restrictions import VolumeRestrictions
+from kubeling.scheduler.plugins.volumes.zone import VolumeZone
 
 DEFAULTS: tuple[type[Plugin], ...] = (
     SchedulingGates,
@@ -20,8 +25,13 @@ DEFAULTS: tuple[type[Plugin], ...] = (
     NodeAffinity,
     NodePorts,
     NodeResourcesFit,
+    VolumeRestrictions,
+    NodeVolumeLimits,
+    VolumeBinding,
+    VolumeZone,
     PodTopologySpread,
     InterPodAffinity,
+    DynamicResources,
     DefaultPreemption,
     NodeResourcesBalancedAllocation,
     ImageLocality,

@@ -2,19 +2,19 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
 
 from kubeling.api.conditions import find_condition
-from kubeling.api.core_v1 import Pod
+from kubeling.api.core_v1 import Node, Pod
 from kubeling.api.model import Struct
 from kubeling.api.policy_v1 import PodDisruptionBudget
 from kubeling.scheduler.attempt import Supposition
 from kubeling.scheduler.evictions import PREEMPTED
-from kubeling.scheduler.framework import Attempt, Plugin, Remedy
+from kubeling.scheduler.framework import Attempt, Changed, Plugin, Remedy, Wake
 from kubeling.scheduler.nodes import Mask, Nodes, Numbers, Rows
 from kubeling.scheduler.pod_info import PodInfo
 from kubeling.scheduler.verdicts import Verdicts, summary
@@ -42,14 +42,25 @@ class DefaultPreemption(Plugin):
     args: Args
 
     def reads(self, pod: Pod) -> Hashable:
-        return pod.spec.priority, pod.spec.preemption_policy
+        return pod.spec.priority, pod.spec.preemption_policy, self._nominated(pod) and pod.metadata.uid
+
+    def wakes(self) -> Iterable[Wake]:
+        """A nominee looks again when its node changes: it may have room now, or be holding room in vain."""
+        return [
+            Wake(Pod, Changed.EXISTENCE, lambda pod, old, new: (new or old).spec.node_name == self._nominated(pod)),
+            Wake(
+                Node,
+                Changed.DELETED | Changed.LABELS | Changed.SPEC | Changed.NODE_ALLOCATABLE,
+                lambda pod, old, _: old.metadata.name == self._nominated(pod),
+            ),
+        ]
 
     def post_filter(self, attempt: Attempt, verdicts: Verdicts) -> Remedy:
         curable = verdicts.curable()
         if attempt.pod.spec.preemption_policy == "Never":
             return Remedy("preemption: not eligible due to preemptionPolicy=Never.")
         if self._awaits_victims(attempt.info, curable):
-            return Remedy("preemption: not eligible due to a terminating pod on the nominated node.")
+            return Remedy("preemption: not eligible due to a terminating pod on the nominated node.", obstacles=(self,))
         hopeful = curable & (self.nodes.column(_lowest_priority) < attempt.info.priority)
         candidates, reasons, obstacles = self._search(attempt.info, verdicts, hopeful, int(curable.sum()))
         if candidates:
@@ -58,9 +69,11 @@ class DefaultPreemption(Plugin):
         reasons["Preemption is not helpful for scheduling"] = self.nodes.count - int(np.count_nonzero(curable))
         return Remedy(f"preemption: {summary(self.nodes.count, reasons)}", node="", obstacles=tuple(obstacles))
 
+    def _nominated(self, pod: Pod) -> str:
+        return self.cache.nominated(pod.metadata.uid)
+
     def _awaits_victims(self, info: PodInfo, curable: Mask) -> bool:
-        nominee = self.cache.nominees.get(info.uid)
-        row = self.nodes.row_of.get(nominee[1]) if nominee else None
+        row = self.nodes.row_of.get(self._nominated(info.pod))
         return row is not None and curable[row] and any(map(_is_preempted, self._lesser(row, info)))
 
     def _lesser(self, row: int, info: PodInfo) -> list[PodInfo]:
@@ -139,7 +152,7 @@ class DefaultPreemption(Plugin):
             for candidate, cost in zip(candidates, costs, strict=True)
             if cost == least
         )
-        return ties[0]._replace(ties=ties)
+        return ties[0]._replace(ties=ties, obstacles=(self,))
 
 
 def _importance(info: PodInfo) -> tuple[int, float]:

@@ -1,0 +1,1 @@
+"""Dynamic resource allocation: devices for ResourceClaims."""

@@ -1,0 +1,172 @@
+"""VolumeBinding: bound volumes must be within reach, and claims that waited for a pod get theirs with its node."""
+
+import asyncio
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+import msgspec
+
+from kubeling.api.core_v1 import Node, PersistentVolume, PersistentVolumeClaim, Pod
+from kubeling.api.model import Struct, replace
+from kubeling.api.objects import controller_of, key_of, with_metadata
+from kubeling.api.storage_v1 import CSIDriver, CSIStorageCapacity, StorageClass
+from kubeling.rules.placement import matches_node_selector
+from kubeling.rules.volumes import (
+    BOUND_BY_CONTROLLER,
+    SELECTED_NODE,
+    claim_names,
+    is_reserved_for,
+    reference_to,
+    storage_class_of,
+)
+from kubeling.scheduler.framework import Attempt, Changed, Failure, Refusal, Unschedulable, Wake
+from kubeling.scheduler.plugins.volumes.claims import ARRIVAL, OWN_CLAIM_CHANGES, ClaimPlugin, is_bound, size_of
+from kubeling.scheduler.plugins.volumes.supply import Offers, Supply, affinity_of, reach_of
+
+_Choices = list[tuple[PersistentVolumeClaim, PersistentVolume | None]]
+"""For each claim an existing volume, or None to have one provisioned."""
+
+
+class VolumeBinding(ClaimPlugin):
+    class Args(Struct):
+        bind_timeout_seconds: Annotated[int, msgspec.Meta(ge=0)] = 600
+
+    args: Args
+
+    def start(self) -> None:
+        self._supply = Supply(self.nodes, self.informers)
+        self._awaited: dict[tuple[str, str], list[asyncio.Event]] = {}
+        self.handle.runtime.subscribe(PersistentVolumeClaim, self._on_claim)
+
+    def wakes(self) -> Iterable[Wake]:
+        return [
+            Wake(Node, Changed.ADDED | Changed.LABELS),
+            OWN_CLAIM_CHANGES,
+            Wake(PersistentVolume, hint=self._may_serve),
+            Wake(StorageClass, ARRIVAL),
+            Wake(CSIDriver),
+            Wake(CSIStorageCapacity, ARRIVAL),
+        ]
+
+    def pre_filter(self, attempt: Attempt) -> None:
+        if not all(is_bound(claim) or self._waits_for_pod(claim) for claim in attempt.once(self._claims)):
+            raise Unschedulable("pod has unbound immediate PersistentVolumeClaims")
+
+    def filter(self, attempt: Attempt) -> Iterable[Refusal]:
+        reachable = self.nodes.present
+        for claim in filter(is_bound, attempt.once(self._claims)):
+            if (volume := self.volume_of(claim)) is None:
+                yield Refusal(
+                    reachable, "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)", True
+                )
+                break
+            yield Refusal(
+                reachable & ~reach_of(self.nodes, volume), "node(s) didn't match PersistentVolume's node affinity", True
+            )
+            reachable = reachable & reach_of(self.nodes, volume)
+        if (offers := attempt.once(self._offers)).by_claim:
+            yield Refusal(offers.unserved, "node(s) didn't find available persistent volumes to bind", final=True)
+            yield Refusal(offers.short_of_space, "node(s) did not have enough free storage", final=True)
+
+    def reserve(self, attempt: Attempt, node: str) -> None:
+        choices = attempt.state[self] = attempt.once(self._offers).on(self.nodes.row_of[node])
+        for claim, volume in choices:
+            self._supply.promise(attempt.info.uid, claim, volume, node)
+
+    def unreserve(self, attempt: Attempt, node: str) -> None:
+        if self._supply.release(attempt.info.uid):
+            self.handle.retry(self)
+
+    async def pre_bind(self, attempt: Attempt, node: str) -> None:
+        choices: _Choices = attempt.state.get(self, [])
+        client = self.handle.runtime.client
+        for claim, volume in choices:
+            if volume is None:
+                annotations = claim.metadata.annotations | {SELECTED_NODE: node}
+                await self._seen(await client.update(claim, with_metadata(claim, annotations=annotations)))
+            else:
+                await self._seen(await client.update(volume, _reserved(volume, claim)))
+        self._supply.release(attempt.info.uid)
+        deadline = self.handle.runtime.env.clock.time() + self.args.bind_timeout_seconds
+        for claim, volume in choices:
+            while not self._is_ready(claim, volume is None, node):
+                await self._next_change(claim, deadline)
+
+    def _claims(self, pod: Pod) -> list[PersistentVolumeClaim]:
+        named = {each.persistent_volume_claim.claim_name for each in pod.spec.volumes if each.persistent_volume_claim}
+        return [self._usable_claim(pod, name, ephemeral=name not in named) for name in claim_names(pod)]
+
+    def _usable_claim(self, pod: Pod, name: str, *, ephemeral: bool) -> PersistentVolumeClaim:
+        meta = pod.metadata
+        about = f'persistentvolumeclaim "{name}"'
+        if (claim := self.find_claim(pod, name)) is None:
+            waiting = f"waiting for ephemeral volume controller to create the {about}"
+            raise Unschedulable(waiting if ephemeral else f"{about} not found")
+        if claim.status.phase == "Lost":
+            raise Unschedulable(f'{about} bound to non-existent persistentvolume "{claim.spec.volume_name}"')
+        if claim.metadata.deletion_timestamp:
+            raise Unschedulable(f"{about} is being deleted")
+        if ephemeral and not ((owner := controller_of(claim)) and owner.uid == meta.uid):
+            space = meta.namespace
+            raise Unschedulable(f"PVC {space}/{name} was not created for pod {space}/{meta.name} (pod is not owner)")
+        return claim
+
+    def _waits_for_pod(self, claim: PersistentVolumeClaim) -> bool:
+        storage_class = self.informers[StorageClass].get(storage_class_of(claim))
+        return (
+            not claim.spec.volume_name
+            and storage_class is not None
+            and storage_class.volume_binding_mode == "WaitForFirstConsumer"
+        )
+
+    def _offers(self, pod: Pod) -> Offers:
+        unbound = {claim.metadata.uid: claim for claim in self._claims(pod) if not is_bound(claim)}
+        return self._supply.offers(sorted(unbound.values(), key=size_of))
+
+    def _may_serve(self, pod: Pod, old: PersistentVolume | None, new: PersistentVolume | None) -> bool:
+        claims = self.found_claims(pod)
+        classes = [storage_class_of(volume) for volume in (old, new) if volume]
+        return self.is_own_volume(pod, old, new) or any(
+            not is_bound(each) and storage_class_of(each) in classes for each in claims
+        )
+
+    async def _seen(self, written: PersistentVolume | PersistentVolumeClaim) -> None:
+        seen = asyncio.Event()
+        self.informers[type(written)].after_write(written, seen.set)
+        await seen.wait()
+
+    def _is_ready(self, claim: PersistentVolumeClaim, provisioned: bool, node: str) -> bool:
+        """Raises if it never will be."""
+        name = claim.metadata.name
+        if (now := self.informers[PersistentVolumeClaim].get(name, claim.metadata.namespace)) is None:
+            raise Failure(f'binding volumes: failed to check binding: persistentvolumeclaim "{name}" not found')
+        if provisioned and now.metadata.annotations.get(SELECTED_NODE) != node:
+            raise Failure(f'binding volumes: provisioning failed for PVC "{name}"')
+        volume, its_node = self.volume_of(now), self.informers[Node].get(node)
+        if its_node is None:
+            raise Failure(f'binding volumes: failed to get node "{node}": node "{node}" not found')
+        if volume and not matches_node_selector(affinity_of(volume), its_node):
+            mismatch = f'pv "{volume.metadata.name}" node affinity doesn\'t match node "{node}"'
+            raise Failure(f"binding volumes: {mismatch}: no matching NodeSelectorTerms")
+        return is_bound(now)
+
+    async def _next_change(self, claim: PersistentVolumeClaim, deadline: float) -> None:
+        env, changed = self.handle.runtime.env, asyncio.Event()
+        if env.clock.time() >= deadline:
+            raise Failure("binding volumes: context deadline exceeded")
+        self._awaited.setdefault(key_of(claim), []).append(changed)
+        timer = env.call_at(deadline, lambda: self._on_claim(claim, claim, 0))
+        try:
+            await changed.wait()
+        finally:
+            timer.cancel()
+
+    def _on_claim(self, old: Any, new: Any, flags: int) -> None:
+        for changed in self._awaited.pop(key_of(new or old), ()):
+            changed.set()
+
+
+def _reserved(volume: PersistentVolume, claim: PersistentVolumeClaim) -> PersistentVolume:
+    if not is_reserved_for(volume, claim):
+        volume = with_metadata(volume, annotations=volume.metadata.annotations | {BOUND_BY_CONTROLLER: "yes"})
+    return replace(volume, spec=replace(volume.spec, claim_ref=reference_to(claim)))

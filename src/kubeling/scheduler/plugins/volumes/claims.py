@@ -1,0 +1,57 @@
+"""What the volume plugins share: finding a pod's claims, and waking it when one of them changes."""
+
+from kubeling.api.core_v1 import PersistentVolume, PersistentVolumeClaim, Pod
+from kubeling.api.quantity import units
+from kubeling.rules.volumes import BIND_COMPLETED, claim_names
+from kubeling.scheduler.framework import Changed, Plugin, Unschedulable, Wake
+
+ARRIVAL = Changed.ADDED | Changed.UPDATED
+
+
+def is_bound(claim: PersistentVolumeClaim) -> bool:
+    return bool(claim.spec.volume_name) and BIND_COMPLETED in claim.metadata.annotations
+
+
+def size_of(obj: PersistentVolume | PersistentVolumeClaim) -> int:
+    stated = obj.spec.capacity if isinstance(obj, PersistentVolume) else obj.spec.resources.requests
+    return units(stated.get("storage", "0"))
+
+
+def _is_own(pod: Pod, old: PersistentVolumeClaim | None, new: PersistentVolumeClaim | None) -> bool:
+    claim = new or old
+    return (
+        claim is not None
+        and claim.metadata.namespace == pod.metadata.namespace
+        and claim.metadata.name in claim_names(pod)
+    )
+
+
+OWN_CLAIM_CHANGES = Wake(PersistentVolumeClaim, hint=_is_own)
+
+
+class ClaimPlugin(Plugin):
+    def concerns(self, pod: Pod) -> bool:
+        return bool(claim_names(pod))
+
+    def find_claim(self, pod: Pod, name: str) -> PersistentVolumeClaim | None:
+        return self.informers[PersistentVolumeClaim].get(name, pod.metadata.namespace)
+
+    def found_claims(self, pod: Pod) -> list[PersistentVolumeClaim]:
+        return [claim for name in claim_names(pod) if (claim := self.find_claim(pod, name))]
+
+    def named_claims(self, pod: Pod) -> list[PersistentVolumeClaim]:
+        """Those that the pod names itself, as opposed to ephemeral ones. Raises Unschedulable if one is missing."""
+        claims = []
+        for source in filter(None, (volume.persistent_volume_claim for volume in pod.spec.volumes)):
+            if (claim := self.find_claim(pod, source.claim_name)) is None:
+                raise Unschedulable(f'persistentvolumeclaim "{source.claim_name}" not found')
+            claims.append(claim)
+        return claims
+
+    def volume_of(self, claim: PersistentVolumeClaim) -> PersistentVolume | None:
+        return self.informers[PersistentVolume].get(claim.spec.volume_name)
+
+    def is_own_volume(self, pod: Pod, old: PersistentVolume | None, new: PersistentVolume | None) -> bool:
+        """A queueing hint."""
+        names = [volume.metadata.name for volume in (old, new) if volume]
+        return any(claim.spec.volume_name in names for claim in self.found_claims(pod))

@@ -1,0 +1,1 @@
+"""Offers pods, one at a time, to upstream's scheduler and to ours, and compares the decisions."""

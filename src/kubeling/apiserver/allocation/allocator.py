@@ -28,7 +28,6 @@ class Allocator:
     def __init__(self, api: "ApiServer", write: Write[Service]) -> None:
         self._api, self._service, self._dry_run = api, write.new, write.request.dry_run
         self._old = write.old.spec if write.old else ServiceSpec()
-        self._made_up = 0
         self.taken: list[Claim] = []
 
     async def allocated(self) -> ServiceSpec:
@@ -103,9 +102,10 @@ class Allocator:
         return "" if await self._take(Claim(NODE_PORTS, str(number))) else "provided port is already allocated"
 
     async def _any_port(self) -> int:
-        if self._dry_run:  # Upstream makes these up, from beyond the range.
-            self._made_up += 1
-            return _PORTS.stop + self._made_up
+        if self._dry_run:  # Upstream makes one up, counting on from the last or from beyond the range.
+            last = next((int(name) for table, name in reversed(self.taken) if table == NODE_PORTS), _PORTS.stop)
+            self.taken.append(Claim(NODE_PORTS, str(last + 1)))
+            return last + 1
         if port := await self._draw(NODE_PORTS, _PORTS, _PORTS_KEPT_BACK, str):
             return int(port)
         raise errors.internal("failed to allocate a nodePort: range is full")

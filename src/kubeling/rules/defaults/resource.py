@@ -12,7 +12,6 @@ defaults(
 defaults(resource.DeviceToleration, operator="Equal")
 gated(resource.ExactDeviceRequest, "capacity")
 gated(resource.DeviceSubRequest, "capacity")
-gated(resource.DeviceConstraint, "distinct_attribute")
 gated(resource.DeviceClassSpec, "extended_resource_name")
 gated(resource.AllocationResult, "allocation_timestamp")
 gated(resource.AllocatedDeviceStatus, "share_id")

@@ -234,16 +234,33 @@ def _one_value(attribute: resource.DeviceAttribute) -> Errors:
 
 
 def claim_status(new: ResourceClaim, old: ResourceClaim) -> Errors:
-    status, before = new.status, old.status
-    yield from validate_part(status, "status")
+    yield from validate_part(new.status, "status")
+    yield from _allocated_devices(new)
+    yield from _reservations(new, old.status)
+
+
+def _allocated_devices(new: ResourceClaim) -> Errors:
+    status = new.status
     results = status.allocation.devices.results if status.allocation else ()
     for index, result in enumerate(results):
         path = f"status.allocation.devices.results[{index}].request"
         yield from _request_name(new.spec.devices)(path, result.request)
+    for index, config in enumerate(status.allocation.devices.config if status.allocation else ()):
+        yield from v.each(_request_name(new.spec.devices))(
+            f"status.allocation.devices.config[{index}].requests", config.requests
+        )
     allocated = [(result.driver, result.pool, result.device) for result in results]
-    for index, device in enumerate(status.devices):
-        if (key := (device.driver, device.pool, device.device)) not in allocated:
+    reported = [(device.driver, device.pool, device.device) for device in status.devices]
+    for index, key in enumerate(reported):
+        if key not in allocated:
             yield error.invalid(f"status.devices[{index}]", "/".join(key), "must be an allocated device in the claim")
+    yield from (
+        error.duplicate(f"status.devices[{index}].deviceID", "/".join(key)) for index, key in v.repeats(reported)
+    )
+
+
+def _reservations(new: ResourceClaim, before: resource.ResourceClaimStatus) -> Errors:
+    status = new.status
     if status.reserved_for and not status.allocation:
         yield error.forbidden("status.reservedFor", "may not be specified when `allocated` is not set")
     elif new.metadata.deletion_timestamp and not set(status.reserved_for).issubset(before.reserved_for):

@@ -129,7 +129,7 @@ def cluster_ips(spec: ServiceSpec) -> Errors:
     headless = ips[:1] == ("None",)
     if headless and len(ips) > 1:
         yield error.invalid("spec.clusterIPs", ips, "'None' must be the first and only value")
-    for index, ip in list(enumerate(ips))[headless:]:
+    for index, ip in enumerate(() if headless else ips):
         yield from v.ip_address(f"spec.clusterIPs[{index}]", ip)
     if len(ips) > 2:
         yield error.invalid("spec.clusterIPs", ips, "may only hold up to 2 values")

@@ -16,8 +16,11 @@ SAMPLES = [seed for seed in seeds.load(None) if "update" in seed.verbs and not s
 def test_every_kind_can_be_created_and_then_labelled(sample):
     manifest = {key: value for key, value in sample.manifest.items() if key != "status"}
     namespace = manifest.get("involvedObject", {}).get("namespace", "default")
-    with Cluster(nodes=0, disable=("agent", "scheduler", "controllers", "ServiceAccount")) as cluster:
+    with Cluster(nodes=0, disable=("agent", "scheduler", "controllers")) as cluster:
         cluster.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})
+        cluster.apply(
+            {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default", "namespace": namespace}}
+        )
         [created] = cluster.apply(manifest | {"metadata": manifest["metadata"] | {"namespace": namespace}})
         patch = {"metadata": {"labels": {"seen": "yes"}}}
         labelled = cluster.patch(type(created), created.metadata.name, patch, namespace)

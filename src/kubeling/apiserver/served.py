@@ -17,9 +17,15 @@ from kubeling.rules.validation import validate_part
 from kubeling.storage.store import Store
 from kubeling.storage.table import Table
 
-_GROUPS_WITH_ANY_FINALIZER = {
-    f"{name}.k8s.io" for name in ("admissionregistration", "apiextensions", "apiregistration", "coordination")
+_WITH_ANY_FINALIZER = {
+    *(
+        f"{name}.k8s.io"
+        for name in ("admissionregistration", "apiextensions", "apiregistration", "coordination", "node")
+    ),
+    "policy",
+    "events",
 }
+"""Groups, and one core resource."""
 METADATA_FIELDS: dict[str, Callable[[Any], str]] = {
     "metadata.name": attrgetter("metadata.name"),
     "metadata.namespace": attrgetter("metadata.namespace"),
@@ -61,7 +67,9 @@ class Served(Generic[T]):
         self.has_status = kind.resource.subresource("status") is not None
         self.ignored = ("status",) * self.has_status + kind.strategy.ignored
         self.strategies = {"": kind.strategy, **({"status": STATUS} if self.has_status else {}), **kind.subresources}
-        self.any_finalizer = kind.definition is not None or kind.resource.group in _GROUPS_WITH_ANY_FINALIZER
+        self.any_finalizer = (
+            kind.definition is not None or (kind.resource.group or kind.resource.plural) in _WITH_ANY_FINALIZER
+        )
         self.fields = {**METADATA_FIELDS, **kind.fields}
         self.watches: dict[Watch, None] = {}
         """Those that are open."""

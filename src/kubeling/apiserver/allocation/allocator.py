@@ -28,7 +28,7 @@ class Allocator:
     def __init__(self, api: "ApiServer", write: Write[Service]) -> None:
         self._api, self._service, self._dry_run = api, write.new, write.request.dry_run
         self._old = write.old.spec if write.old else ServiceSpec()
-        self.taken: list[Claim] = []
+        self.taken: dict[Claim, None] = {}
 
     async def allocated(self) -> ServiceSpec:
         """Raises ApiError. Either way, `taken` has what was claimed."""
@@ -104,7 +104,7 @@ class Allocator:
     async def _any_port(self) -> int:
         if self._dry_run:  # Upstream makes one up, counting on from the last or from beyond the range.
             last = next((int(name) for table, name in reversed(self.taken) if table == NODE_PORTS), _PORTS.stop)
-            self.taken.append(Claim(NODE_PORTS, str(last + 1)))
+            self.taken[Claim(NODE_PORTS, str(last + 1))] = None
             return last + 1
         if port := await self._draw(NODE_PORTS, _PORTS, _PORTS_KEPT_BACK, str):
             return int(port)
@@ -122,6 +122,6 @@ class Allocator:
     async def _take(self, claim: Claim) -> bool:
         free = claim not in self.taken and not claims.is_taken(self._api, claim)
         if free and (self._dry_run or await claims.take(self._api, claim, self._service)):
-            self.taken.append(claim)
+            self.taken[claim] = None
             return True
         return False

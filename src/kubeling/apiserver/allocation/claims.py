@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from kubeling.api.catalog import resource_of
@@ -60,6 +61,7 @@ async def take(api: "ApiServer", claim: Claim, service: Service) -> bool:
 
 async def release_unused(api: "ApiServer", claims: Iterable[Claim]) -> None:
     """Removes those that the Service which they name, as it is stored now, does not need."""
+    needs = cache(lambda service: frozenset(needed_by(service)))
     for claim in claims:
         table = api.store.table(claim.table)
         held = table.get(claim.name)
@@ -68,7 +70,7 @@ async def release_unused(api: "ApiServer", claims: Iterable[Claim]) -> None:
         ):
             continue
         parent = held.spec.parent_ref
-        if claim not in needed_by(api.stored(Service).get(parent.name, parent.namespace)):
+        if claim not in needs(api.stored(Service).get(parent.name, parent.namespace)):
             with contextlib.suppress(Stale):
                 await api.store.remove(table, held)
 

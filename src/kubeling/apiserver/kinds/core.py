@@ -86,7 +86,7 @@ KINDS: tuple[Kind[Any], ...] = (
     Kind(resource_of(LimitRange), Strategy(prepare=_prepare_limits), create_on_update=True),
     Kind(
         resource_of(core.ResourceQuota),
-        Strategy(validate=on_update("core.quotas:update"), warn=on_write("core.quotas:warnings")),
+        Strategy(validate=on_update("core.quotas:update")),
         returns_deleted=True,
     ),
 )

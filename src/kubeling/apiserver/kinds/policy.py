@@ -39,7 +39,13 @@ KINDS: tuple[Kind[Any], ...] = (
         actions={("delete", ""): _delete_priority},
         generation=("value",),
     ),
-    Kind(resource_of(RuntimeClass), immutable=("handler",), create_on_update=True, unconditional_update=False),
+    Kind(
+        resource_of(RuntimeClass),
+        Strategy(warn=on_write("node:warnings")),
+        immutable=("handler",),
+        create_on_update=True,
+        unconditional_update=False,
+    ),
     Kind(resource_of(Lease), create_on_update=True, unconditional_update=False),
     Kind(resource_of(FlowSchema), Strategy(validate=on_update("flowcontrol:update")), generation=("spec",)),
     Kind(

@@ -76,7 +76,11 @@ KINDS: tuple[Kind[Any], ...] = (
         ),
         returns_deleted=True,
     ),
-    Kind(resource_of(storage.StorageClass), Strategy(validate=on_update("storage:class_update")), returns_deleted=True),
+    Kind(
+        resource_of(storage.StorageClass),
+        Strategy(validate=on_update("storage:class_update"), warn=on_write("storage:class_warnings")),
+        returns_deleted=True,
+    ),
     Kind(
         resource_of(storage.VolumeAttributesClass),
         Strategy(validate=on_update("storage:attributes_update")),
@@ -96,6 +100,7 @@ KINDS: tuple[Kind[Any], ...] = (
     ),
     Kind(
         resource_of(storage.CSIStorageCapacity),
+        Strategy(warn=on_write("storage:capacity_warnings")),
         immutable=("nodeTopology", "storageClassName"),
         unconditional_update=False,
     ),

@@ -1,8 +1,11 @@
 """Validation of RuntimeClasses."""
 
+from collections.abc import Iterator
+
 from kubeling.api import field_errors as error
 from kubeling.api.model import replace
 from kubeling.api.node_v1 import Overhead, RuntimeClass, Scheduling
+from kubeling.rules.pod_warnings import DEPRECATED_NODE_LABELS
 from kubeling.rules.validation import values as v
 from kubeling.rules.validation.core.resources import overhead
 from kubeling.rules.validation.engine import (
@@ -26,3 +29,9 @@ def _amounts(fixed: Overhead) -> Errors:
 def _distinct_tolerations(scheduling: Scheduling) -> Errors:
     for index, _ in v.repeats(replace(each, toleration_seconds=None) for each in scheduling.tolerations):
         yield error.duplicate(f"tolerations[{index}]", scheduling.tolerations[index])
+
+
+def warnings(new: RuntimeClass, old: RuntimeClass | None) -> Iterator[str]:
+    for key in new.scheduling.node_selector if new.scheduling else ():
+        if advice := DEPRECATED_NODE_LABELS.get(key):
+            yield f"scheduling.nodeSelector: {advice}"

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
+from typing import TYPE_CHECKING
 
 from kubeling.api import field_errors as error
 from kubeling.api import names
@@ -21,6 +23,9 @@ from kubeling.rules.validation.engine import (
     rule,
     validate_part,
 )
+
+if TYPE_CHECKING:
+    from kubeling.rules.cel import Environment
 
 _NUMBER, _WORDS = "(0|[1-9][0-9]*)", r"[-0-9A-Za-z]+(\.[-0-9A-Za-z]+)*"
 _SEMANTIC_VERSION = re.compile(rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(-{_WORDS})?(\+{_WORDS})?")
@@ -65,6 +70,27 @@ def _attributes(path: str, attributes: Mapping[str, resource.DeviceAttribute]) -
         yield from validate_part(attribute, f"{path}[{name}]")
 
 
+@cache
+def _selector_environment() -> "Environment":
+    from kubeling.rules.cel import Environment
+
+    return Environment({"device": "dyn"})
+
+
+def _predicate(path: str, source: str) -> Errors:
+    from kubeling.rules.cel import CompileError
+
+    try:
+        result = _selector_environment().compile(source).result_type
+    except CompileError as problem:
+        return [error.invalid(path, source, f"compilation failed: {problem}")]
+    return (
+        ()
+        if result in ("bool", "dyn")
+        else [error.invalid(path, source, f"must evaluate to bool or the unknown type, not {result}")]
+    )
+
+
 def _parameters(path: str, parameters: object) -> Errors:
     if not isinstance(parameters, dict):
         return [error.invalid(path, "<value omitted>", "must be a valid JSON object")]
@@ -73,7 +99,7 @@ def _parameters(path: str, parameters: object) -> Errors:
 
 checks(resource.DeviceClassSpec, selectors=v.max_items(32), config=v.max_items(32))
 checks(resource.DeviceSelector, cel=required)
-checks(resource.CELDeviceSelector, expression=[required, v.max_bytes(10 * 1024)])
+checks(resource.CELDeviceSelector, expression=[v.max_bytes(10 * 1024), _predicate])
 checks(
     resource.DeviceClassConfiguration,
     resource.DeviceClaimConfiguration,

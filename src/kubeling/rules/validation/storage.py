@@ -1,11 +1,13 @@
 """Validation of the storage.k8s.io group."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from kubeling.api import core_v1 as core
 from kubeling.api import field_errors as error
 from kubeling.api import storage_v1 as storage
+from kubeling.api.meta_v1 import LabelSelector
 from kubeling.api.storage_v1 import CSIDriver, CSINode, StorageClass, VolumeAttachment, VolumeAttributesClass
+from kubeling.rules.pod_warnings import DEPRECATED_NODE_LABELS
 from kubeling.rules.validation import values as v
 from kubeling.rules.validation.core.volume_sources import csi_driver_name
 from kubeling.rules.validation.engine import (
@@ -169,3 +171,20 @@ def node_update(new: CSINode, old: CSINode) -> Errors:
     before = {driver.name: driver for driver in old.spec.drivers}
     for driver in new.spec.drivers:
         yield from v.unchanged("spec.drivers", driver, before.get(driver.name, driver))
+
+
+def class_warnings(new: StorageClass, old: StorageClass | None) -> Iterator[str]:
+    for number, term in enumerate(new.allowed_topologies):
+        for index, each in enumerate(term.match_label_expressions):
+            if advice := DEPRECATED_NODE_LABELS.get(each.key):
+                yield f"allowedTopologies[{number}].matchLabelExpressions[{index}].key: {advice}"
+
+
+def capacity_warnings(new: storage.CSIStorageCapacity, old: object) -> Iterator[str]:
+    topology = new.node_topology or LabelSelector()
+    for index, each in enumerate(topology.match_expressions):
+        if advice := DEPRECATED_NODE_LABELS.get(each.key):
+            yield f"nodeTopology.matchExpressions[{index}].key: {each.key} is {advice}"
+    for key in topology.match_labels:
+        if advice := DEPRECATED_NODE_LABELS.get(key):
+            yield f"nodeTopology.matchLabels.{key}: {advice}"

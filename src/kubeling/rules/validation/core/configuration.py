@@ -71,10 +71,26 @@ def update(new: ConfigMap | Secret, old: ConfigMap | Secret) -> Errors:
 
 
 def secret_warnings(secret: Secret, old: Secret | None) -> Iterator[str]:
-    for key, what in (("tls.crt", "certificate"), ("tls.key", "key")) if secret.type == "kubernetes.io/tls" else ():
-        if b"-----BEGIN " not in secret.data[key]:
-            yield f"tls: failed to find any PEM data in {what} input"
-            return
+    if secret.type == "kubernetes.io/tls" and (
+        problem := _key_pair_problem(secret.data["tls.crt"], secret.data["tls.key"])
+    ):
+        yield f"tls: {problem}"
+
+
+def _key_pair_problem(certificate: bytes, key: bytes) -> str:
+    for pem, what in ((certificate, "certificate"), (key, "key")):
+        if b"-----BEGIN " not in pem:
+            return f"failed to find any PEM data in {what} input"
+
+    from cryptography import exceptions, x509
+    from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
+    try:
+        public = load_pem_private_key(key, None, unsafe_skip_rsa_key_validation=True).public_key()
+        matches = x509.load_pem_x509_certificate(certificate).public_key() == public
+    except (ValueError, TypeError, exceptions.UnsupportedAlgorithm, x509.InvalidVersion):
+        return "failed to parse the certificate or the private key"
+    return "" if matches else "private key does not match public key"
 
 
 def account_warnings(account: ServiceAccount, old: ServiceAccount | None) -> Iterator[str]:

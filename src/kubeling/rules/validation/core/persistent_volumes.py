@@ -9,7 +9,7 @@ from kubeling.api.core_v1 import PersistentVolume, PersistentVolumeSpec
 from kubeling.api.model import replace
 from kubeling.api.quantity import amount, units
 from kubeling.api.schema import fields_of
-from kubeling.rules.pod_warnings import DEAD_VOLUMES
+from kubeling.rules.pod_warnings import DEAD_VOLUMES, node_term_warnings
 from kubeling.rules.validation import values as v
 from kubeling.rules.validation.core.claim_specs import access_modes
 from kubeling.rules.validation.core.volume_sources import csi_driver_name
@@ -41,9 +41,21 @@ _CURRENT_LABELS = {
     "beta.kubernetes.io/arch": "kubernetes.io/arch",
     "beta.kubernetes.io/os": "kubernetes.io/os",
 }
+_MOUNT_OPTIONS = "volume.beta.kubernetes.io/mount-options"
+_WITHOUT_MOUNT_OPTIONS = (
+    "hostPath",
+    "flocker",
+    "fc",
+    "flexVolume",
+    "portworxVolume",
+    "scaleIO",
+    "local",
+    "storageos",
+    "csi",
+)
 _OLD_ANNOTATIONS = {
     "volume.beta.kubernetes.io/storage-class": 'deprecated since v1.8; use "storageClassName" attribute instead',
-    "volume.beta.kubernetes.io/mount-options": 'deprecated since v1.31; use "mountOptions" attribute instead',
+    _MOUNT_OPTIONS: 'deprecated since v1.31; use "mountOptions" attribute instead',
 }
 
 
@@ -134,6 +146,16 @@ def _standing_alone(volume: PersistentVolume) -> Errors:
             yield error.required("spec.csi", "has to be specified when using volumeAttributesClassName")
 
 
+@rule(PersistentVolume)
+def _takes_mount_options(volume: PersistentVolume) -> Errors:
+    if _MOUNT_OPTIONS in volume.metadata.annotations and any(
+        getattr(volume.spec, _SOURCES[path]) for path in _WITHOUT_MOUNT_OPTIONS
+    ):
+        yield error.forbidden(
+            f"metadata.annotations.{_MOUNT_OPTIONS}", "may not specify mount options for this volume type"
+        )
+
+
 def update(new: PersistentVolume, old: PersistentVolume) -> Errors:
     spec, before = new.spec, old.spec
     if spec.csi and before.csi and not before.csi.controller_expand_secret_ref:
@@ -168,4 +190,7 @@ def warnings(volume: PersistentVolume, old: PersistentVolume | None) -> Iterator
         yield f"spec.persistentVolumeReclaimPolicy: The Recycle reclaim policy is deprecated. {advice}"
     for path in _RETIRED:
         if getattr(volume.spec, _SOURCES[path]):
-            yield f"spec.{path}: {DEAD_VOLUMES[path]}"
+            yield f"spec.{path.replace('storageos', 'storageOS')}: {DEAD_VOLUMES[path]}"
+    affinity = volume.spec.node_affinity
+    for index, term in enumerate(affinity.required.node_selector_terms if affinity and affinity.required else ()):
+        yield from node_term_warnings(f"spec.nodeAffinity.required.nodeSelectorTerms[{index}]", term)

@@ -1,6 +1,6 @@
 """Validation of LimitRanges and ResourceQuotas."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from kubeling.api import core_v1 as core
 from kubeling.api import field_errors as error
@@ -144,11 +144,3 @@ def _scoped(spec: ResourceQuotaSpec) -> Errors:
 def update(new: ResourceQuota, old: ResourceQuota) -> Errors:
     if set(new.spec.scopes) != set(old.spec.scopes):
         yield error.immutable("spec.scopes", new.spec.scopes)
-
-
-def warnings(quota: ResourceQuota, old: ResourceQuota | None) -> Iterator[str]:
-    hard = quota.spec.hard
-    for name in () if old else ("cpu", "memory", "storage", "ephemeral-storage"):
-        asked = f"requests.{name}" if f"requests.{name}" in hard or name not in ("cpu", "memory") else name
-        if (request := hard.get(asked)) and (limit := hard.get(f"limits.{name}")) and amount(request) > amount(limit):
-            yield f"ResourceQuota {asked} ({request}) should be less than limits.{name} ({limit})"

@@ -1,0 +1,34 @@
+"""`kubeling simulate`, as a process."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.stories import deployment
+
+SHOP = Path(__file__).parents[2] / "examples/shop.yaml"
+
+
+def simulate(*arguments, hash_seed="0", **options):
+    command, env = (
+        [sys.executable, "-m", "kubeling", "simulate", *arguments],
+        os.environ | {"PYTHONHASHSEED": hash_seed},
+    )
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, env=env, **options)
+
+
+def test_the_output_depends_on_the_seed_alone():
+    first, second = (simulate("-f", SHOP, "--seed", "5", "-o", "json", hash_seed=each) for each in "12")
+    assert (first.returncode, first.stdout) == (0, second.stdout)
+    assert [(pod["phase"], pod["ready"], pod["reason"]) for pod in json.loads(first.stdout)["pods"]] == [
+        ("Running", True, None)
+    ] * 6
+
+
+def test_a_pod_that_does_not_fit_fails_the_run_and_says_why():
+    done = simulate("-f", "-", "-o", "json", input=json.dumps(deployment("big", pod={"cpu": "9"})))
+    [pod] = json.loads(done.stdout)["pods"]
+    assert (done.returncode, pod["node"], pod["phase"]) == (1, None, "Pending")
+    assert "3 Insufficient cpu" in pod["reason"]

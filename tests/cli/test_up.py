@@ -1,0 +1,60 @@
+"""`kubeling up`, as a process."""
+
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SHOP = Path(__file__).parents[2] / "examples/shop.yaml"
+PODS = """
+import kubernetes, os
+api = kubernetes.client.CoreV1Api(kubernetes.config.new_client_from_config(os.environ["KUBECONFIG"]))
+running = set()
+for event in kubernetes.watch.Watch().stream(api.list_namespaced_pod, "default", field_selector="status.phase=Running"):
+    running.add((event["object"].metadata.uid, event["object"].spec.node_name, event["object"].status.pod_ip))
+    if len(running) == 6:
+        break
+print(sorted(running), len(api.list_namespaced_pod("default").items), api.api_client.configuration.host)
+"""
+
+
+def up(*arguments, **options):
+    command = [sys.executable, "-m", "kubeling", "up", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+
+
+def test_the_command_has_the_streams_and_decides_the_status():
+    done = up("--", sys.executable, "-c", "print(input()); exit(7)", input="hello")
+    assert (done.returncode, done.stdout, done.stderr) == (7, "hello\n", "")
+
+
+def test_a_restart_finds_the_same_pods_at_the_same_address(tmp_path):
+    first = up("--dir", tmp_path, "-f", SHOP, "--", sys.executable, "-c", PODS)
+    second = up("--dir", tmp_path, "--", sys.executable, "-c", PODS)
+    assert (first.returncode, first.stderr) == (0, "")
+    assert second.stdout == first.stdout
+
+
+def test_a_taken_port_gets_one_line(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        done = up("--dir", tmp_path, "--port", port)
+    assert (done.returncode, done.stderr) == (
+        2,
+        f"kubeling: cannot listen on 127.0.0.1:{port}: address already in use\n",
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [("kind: [", "malformed"), ("{apiVersion: v1, kind: Pud, metadata: {name: a}}", 'no matches for kind "Pud"')],
+)
+def test_a_bad_file_gets_one_line(tmp_path, content, complaint):
+    (tmp_path / "bad.yaml").write_text(content)
+    done = up("-f", tmp_path / "bad.yaml", "--", "true")
+    [line] = done.stderr.splitlines()
+    assert done.returncode == 2
+    assert "bad.yaml:" in line
+    assert complaint in line

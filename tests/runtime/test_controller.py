@@ -1,0 +1,112 @@
+"""Controllers written with the public library."""
+
+import pytest
+
+from kubeling import Changed, Map, NotSettled, changed, controller, owns, replace
+from kubeling.api.core_v1 import ConfigMap, Secret
+from kubeling.api.errors import ServiceUnavailable
+from kubeling.api.meta_v1 import ObjectMeta
+from tests.stories import config_map
+
+
+def is_mine(source):
+    return source.metadata.name == "mine"
+
+
+@controller(ConfigMap, owns(Secret), only=is_mine)
+async def keeper(source, ctx):
+    if not ctx.owned(Secret):
+        await ctx.create(ctx.child(Secret(metadata=ObjectMeta(generate_name="child-", labels={"by": "keeper"}))))
+
+
+def test_a_child_is_made_once_replaced_when_lost_and_collected_with_its_owner(cluster):
+    cluster.run(keeper)
+    cluster.apply(config_map("mine"))
+    [first] = cluster.list(Secret, labels="by=keeper")
+    cluster.delete(first)
+    [second] = cluster.list(Secret, labels="by=keeper")
+    assert second.metadata.uid != first.metadata.uid
+    cluster.delete(ConfigMap, "mine")
+    assert cluster.list(Secret) == []
+
+
+@pytest.mark.parametrize("when", [Changed.SPEC, changed(lambda source: source.data)])
+def test_when_filters_updates(cluster, when):
+    seen = []
+
+    @controller(ConfigMap, when=when, only=is_mine)
+    async def watcher(source, ctx):
+        seen.append(source.data["v"])
+
+    cluster.run(watcher)
+    cluster.apply(config_map("mine", {"v": "1"}))
+    cluster.apply(config_map("mine", {"v": "1"}, labels={"ignored": "yes"}))
+    cluster.apply(config_map("mine", {"v": "2"}))
+    assert seen == ["1", "2"]
+
+
+def test_a_cache_that_was_not_declared_is_filled_on_first_use(cluster):
+    seen = []
+
+    @controller(ConfigMap, only=is_mine)
+    async def counter(source, ctx):
+        seen.append(len(ctx.cache("nodes")))
+
+    cluster.run(counter)
+    cluster.apply(config_map("mine"))
+    assert seen == [3]
+
+
+def test_failures_are_retried_with_growing_delays(cluster):
+    times = []
+
+    @controller(ConfigMap, only=is_mine)
+    async def flaky(source, ctx):
+        times.append(ctx.time)
+        if len(times) < 5:
+            raise ServiceUnavailable("not now")
+
+    cluster.run(flaky)
+    cluster.apply(config_map("mine"))
+    cluster.settle()
+    assert [round((time - times[0]) * 1000) for time in times] == [0, 5, 15, 35, 75]
+
+
+def test_a_time_asked_for_does_not_prolong_settle(cluster):
+    @controller(ConfigMap, only=is_mine)
+    async def expiry(source, ctx):
+        if ctx.reached(source.metadata.creation_timestamp.timestamp() + 3600):
+            await ctx.delete(source)
+
+    cluster.run(expiry)
+    cluster.apply(config_map("mine"))
+    cluster.settle()
+    cluster.advance("59m")
+    assert cluster.get(ConfigMap, "mine")
+    cluster.advance("1m")
+    assert cluster.get(ConfigMap, "mine") is None
+
+
+def test_an_exception_reaches_the_test_and_the_controller_carries_on(cluster):
+    @controller(ConfigMap, only=is_mine)
+    async def divider(source, ctx):
+        ctx.event(source, "Divided", str(1 / int(source.data["by"])))
+
+    cluster.run(divider)
+    cluster.apply(config_map("mine", {"by": "0"}))
+    with pytest.raises(ZeroDivisionError) as raised:
+        cluster.settle()
+    assert raised.value.__notes__ == ["raised in controller divider: ConfigMap default/mine"]
+    cluster.apply(config_map("mine", {"by": "2"}))
+    assert [event.message for event in cluster.events(reason="Divided")] == ["0.5"]
+
+
+def test_a_controller_that_never_stops_writing_is_named(cluster):
+    @controller(ConfigMap, only=is_mine)
+    async def restless(source, ctx):
+        await ctx.update(source, replace(source, data=Map(n=str(int(source.data["n"]) + 1))))
+
+    cluster.run(restless)
+    cluster.apply(config_map("mine", {"n": "0"}))
+    with pytest.raises(NotSettled, match="controller restless handled ConfigMap default/mine 1,000 times"):
+        cluster.settle()

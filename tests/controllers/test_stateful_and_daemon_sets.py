@@ -1,0 +1,84 @@
+"""StatefulSets and DaemonSets."""
+
+import pytest
+
+from kubeling.api.apps_v1 import DaemonSet, StatefulSet
+from kubeling.api.core_v1 import Node, PersistentVolumeClaim, Pod
+from tests.stories import images, names, set_image, stateful_set, workload
+
+
+def test_pods_come_in_order_and_go_in_reverse(cluster):
+    cluster.apply(stateful_set("db", pod={"script": "readyAfter: 10s"}))
+    cluster.advance("15s")
+    assert names(cluster.list(Pod)) == ["db-0", "db-1"]
+    cluster.settle()
+    cluster.patch(StatefulSet, "db", {"spec": {"replicas": 0}})
+    cluster.settle()
+    assert [event.message.split()[2] for event in cluster.events(reason="SuccessfulDelete")] == ["db-2", "db-1", "db-0"]
+
+
+def test_a_partition_holds_the_lower_ordinals_back(cluster):
+    cluster.apply(stateful_set("db", updateStrategy={"rollingUpdate": {"partition": 2}}))
+    cluster.settle()
+    set_image(cluster, StatefulSet, "db", "app:2")
+    cluster.delete(Pod, "db-0")
+    cluster.settle()
+    assert images(cluster) == ["app:1", "app:1", "app:2"]
+
+
+def test_a_parallel_rollout_waits_for_each_pod_to_be_available(cluster):
+    cluster.apply(stateful_set("db", 2, podManagementPolicy="Parallel", minReadySeconds=60))
+    cluster.settle()
+    before = cluster.get(StatefulSet, "db").status.current_revision
+    set_image(cluster, StatefulSet, "db", "app:2")
+    cluster.advance("55s")
+    assert images(cluster) == ["app:1", "app:2"]
+    cluster.advance("55s")
+    status = cluster.get(StatefulSet, "db").status
+    assert (status.updated_replicas, status.ready_replicas, status.current_revision) == (2, 2, before)
+    cluster.settle()
+    assert cluster.get(StatefulSet, "db").status.current_revision == status.update_revision
+
+
+@pytest.mark.parametrize(
+    ("policy", "after_scaling", "after_deletion"),
+    [({}, 2, 2), ({"whenScaled": "Delete"}, 1, 1), ({"whenDeleted": "Delete"}, 2, 0)],
+)
+def test_claims_are_retained_as_the_policy_says(cluster, policy, after_scaling, after_deletion):
+    for replicas in (2, 1):
+        cluster.apply(stateful_set("db", replicas, claims=True, persistentVolumeClaimRetentionPolicy=policy))
+        cluster.settle()
+    assert len(cluster.list(PersistentVolumeClaim)) == after_scaling
+    cluster.delete(StatefulSet, "db")
+    cluster.settle()
+    assert len(cluster.list(PersistentVolumeClaim)) == len(cluster.list("pv")) == after_deletion
+
+
+def nodes_with_pods(cluster):
+    cluster.settle()
+    return sorted(pod.spec.node_name for pod in cluster.list(Pod))
+
+
+def test_a_daemon_follows_nodes_as_they_change(cluster):
+    cluster.patch(Node, "node-1", {"spec": {"unschedulable": True}})
+    cluster.apply(workload("DaemonSet", "logs"))
+    assert nodes_with_pods(cluster) == ["node-1", "node-2", "node-3"]
+    cluster.patch(Node, "node-2", {"spec": {"taints": [{"key": "gpu", "effect": "NoExecute"}]}})
+    cluster.delete(Node, "node-3")
+    assert nodes_with_pods(cluster) == ["node-1"]
+    assert cluster.get(DaemonSet, "logs").status.desired_number_scheduled == 1
+
+
+@pytest.mark.parametrize(
+    ("rolling", "fewest", "most"), [({"maxUnavailable": 1}, 2, 3), ({"maxUnavailable": 0, "maxSurge": 1}, 3, 4)]
+)
+def test_a_daemon_rolls_within_its_bounds(cluster, rolling, fewest, most):
+    cluster.apply(workload("DaemonSet", "logs", minReadySeconds=5, updateStrategy={"rollingUpdate": rolling}))
+    cluster.settle()
+    set_image(cluster, DaemonSet, "logs", "app:2")
+    available, staying = set(), set()
+    for _ in range(30):
+        cluster.advance("1s")
+        available.add(cluster.get(DaemonSet, "logs").status.number_available)
+        staying.add(sum(not pod.metadata.deletion_timestamp for pod in cluster.list(Pod)))
+    assert (min(available), max(staying), images(cluster)) == (fewest, most, ["app:2"] * 3)

@@ -88,7 +88,10 @@ def _metadata(old: Object, new: Object) -> int:
         flags |= Changed.OWNERS
     if was.finalizers != now.finalizers:
         flags |= Changed.FINALIZERS
-    if was.deletion_grace_period_seconds != now.deletion_grace_period_seconds:
+    if (
+        was.deletion_timestamp != now.deletion_timestamp
+        or was.deletion_grace_period_seconds != now.deletion_grace_period_seconds
+    ):
         flags |= Changed.DELETION
     return flags
 

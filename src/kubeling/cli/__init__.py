@@ -8,7 +8,7 @@ import click
 
 from kubeling.cluster.errors import InputError
 
-COMMANDS = ("up", "simulate", "scheduler", "agent")
+COMMANDS = ("up", "simulate", "run", "controllers", "scheduler", "agent")
 BAD_INPUT = 2
 
 

@@ -19,10 +19,11 @@ from kubeling.runtime.part import Part, Runtime
 
 
 def run_against(
-    kubeconfig: Path,
+    kubeconfig: Path | None,
     manager: str,
     parts: Sequence[Part],
     first: Callable[[Client], Awaitable[object]] = lambda client: client.discover(),
+    namespace: str = "",
 ) -> None:
     """`first` comes before the parts. If it fails, as it does when the cluster is out of reach, so does the command."""
 
@@ -32,7 +33,7 @@ def run_against(
         own = env.child()
         try:
             await first(client)
-            runtime = Runtime(client, Informers(client, own), own)
+            runtime = Runtime(client, Informers(client, own, namespace), own)
             for part in parts:
                 own.spawn(part.start(runtime), part.name)
             await stops.get()

@@ -70,6 +70,11 @@ class _Plan:
 @options.nodes
 @click.option("--port", type=click.IntRange(0, 65535), help="[default: the last one used, or any that is free]")
 @options.disable
+@click.option(
+    "--preset",
+    type=click.Choice(["envtest"]),
+    help="envtest: the API server, garbage collector and namespace controller alone, for Go suites.",
+)
 @options.scheduler("scheduler-")
 @options.runtime
 @options.static_pods
@@ -84,6 +89,7 @@ def up(
     nodes: int | None,
     port: int | None,
     disable: Sequence[str],
+    preset: str | None,
     scheduler: Scheduler,
     runtime: str,
     static_pods: tuple[Pod, ...] | None,
@@ -108,6 +114,8 @@ def up(
         static_pods=static_pods,
         disable=names_in(disable),
     )
+    if preset:
+        settings = dataclasses.replace(settings.as_envtest(), nodes=nodes or 0)
     with contextlib.ExitStack() as stack:
         if command and not directory:
             directory, memory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="kubeling-"))), True

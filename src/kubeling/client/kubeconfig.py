@@ -28,6 +28,7 @@ class Credential(NamedTuple):
     tls: ssl.SSLContext
     token: str = ""
     expires: datetime | None = None
+    ca_pem: str = ""
 
 
 class Kubeconfig(NamedTuple):
@@ -195,7 +196,7 @@ def _credential(folder: Path, cluster: _Cluster, user: _User) -> Credential:
             cluster, certificate_authority="", certificate_authority_data=authority.encode()
         )
         given = _run_plugin(folder, user.exec, embedded)
-    return Credential(_tls(cluster, authority, given), given.token.strip(), given.expiration_timestamp)
+    return Credential(_tls(cluster, authority, given), given.token.strip(), given.expiration_timestamp, authority)
 
 
 def _tls(cluster: _Cluster, authority: str, given: _ExecStatus) -> ssl.SSLContext:

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
@@ -62,6 +62,11 @@ class Settings:
     @property
     def disabled_admission(self) -> list[str]:
         return [name for name in self.disable if name in _ADMISSION]
+
+    def as_envtest(self) -> "Settings":
+        """Go's envtest has no controllers at all. These two are kept so that what a test deletes really goes."""
+        others = (part.name for *_, part in self._all_parts() if part.name not in ("garbagecollector", "namespace"))
+        return replace(self, disable=(*self.disable, *others, "ServiceAccount"))
 
     def parts(self, ca_pem: str) -> list[tuple[str, Part]]:
         """Those that run, each with the field manager that upstream's counterpart writes as."""

@@ -1,0 +1,48 @@
+"""`kubeling run`: run a file's controllers against any cluster."""
+
+import importlib.machinery
+import logging
+import sys
+import types
+from pathlib import Path
+
+import click
+
+from kubeling.base.environment import log
+from kubeling.cli.remote import run_against
+from kubeling.cluster.errors import InputError
+from kubeling.runtime.controller import Controller
+from kubeling.runtime.leader import Leader
+from kubeling.runtime.part import Part
+
+
+def _names_in(file: Path) -> dict[str, object]:
+    """The file stays loaded as a module, since its classes' annotations are looked up there later."""
+    sys.path.insert(0, str(file.resolve().parent))
+    module = sys.modules["kubeling_run"] = types.ModuleType("kubeling_run")
+    module.__file__ = str(file)
+    importlib.machinery.SourceFileLoader(module.__name__, str(file)).exec_module(module)
+    return vars(module)
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--kubeconfig",
+    type=click.Path(dir_okay=False, path_type=Path),
+    envvar="KUBECONFIG",
+    help="[default: $KUBECONFIG, or inside a pod its service account]",
+)
+@click.option("-n", "--namespace", default="", help="Follow only this namespace.")
+@click.option("--leader-elect", "lease", metavar="[NAMESPACE/]LEASE", help="Run only while holding this Lease.")
+def run(file: Path, kubeconfig: Path | None, namespace: str, lease: str | None) -> None:
+    """Run every controller that FILE defines or imports, until Ctrl-C."""
+    parts: list[Part] = [each for each in _names_in(file).values() if isinstance(each, Controller)]
+    if not parts:
+        raise InputError(f"{file} has no @controller")
+    log.setLevel(logging.INFO)
+    log.info("running %s", ", ".join(part.name for part in parts))
+    if lease:
+        home, _, name = lease.rpartition("/")
+        parts = [Leader(name, *parts, namespace=home or namespace or "default")]
+    run_against(kubeconfig, file.stem, parts, namespace=namespace)

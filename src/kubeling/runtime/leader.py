@@ -1,0 +1,107 @@
+"""Leader election on a Lease: of several processes, one at a time runs the parts."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+
+from kubeling.api.codec import micro_time
+from kubeling.api.coordination_v1 import Lease, LeaseSpec
+from kubeling.api.errors import ApiError
+from kubeling.api.meta_v1 import ObjectMeta
+from kubeling.api.model import replace
+from kubeling.base.environment import Environment, log
+from kubeling.runtime.part import Part, Runtime
+
+LEASE_SECONDS, RENEW_DEADLINE, RETRY_PERIOD = 15, 10, 2
+
+
+class Leader:
+    """A part that runs other parts while it holds the Lease, and stops them before the Lease can run out."""
+
+    def __init__(self, lease: str, *parts: Part, namespace: str = "default", identity: str = "") -> None:
+        self.name = lease
+        self._parts, self._namespace, self._identity = parts, namespace, identity
+
+    async def start(self, runtime: Runtime) -> None:
+        identity = self._identity or f"kubeling_{runtime.env.streams['leaders'].uid()}"
+        runtime.env.spawn(_Candidate(runtime, self.name, self._namespace, identity, self._parts).campaign(), self.name)
+
+
+class _Candidate:
+    def __init__(self, runtime: Runtime, name: str, namespace: str, identity: str, parts: Sequence[Part]) -> None:
+        self._runtime, self._name, self._namespace, self._identity, self._parts = (
+            runtime,
+            name,
+            namespace,
+            identity,
+            parts,
+        )
+        self._term: Environment | None = None
+        self._held: Lease | None = None
+        self._seen: tuple[LeaseSpec | None, float] = (None, 0)
+        """Another's claim, and when it was first seen here. Its holder's clock is not trusted."""
+
+    async def campaign(self) -> None:
+        env, renewed = self._runtime.env, 0.0
+        try:
+            while True:
+                asked = env.clock.time()
+                try:
+                    async with asyncio.timeout(renewed + RENEW_DEADLINE - asked if self._term else RENEW_DEADLINE):
+                        self._held = await self._claim()
+                    renewed = asked if self._held else 0
+                except (ApiError, TimeoutError) as error:
+                    if isinstance(error, ApiError) and error.is_refusal:
+                        env.on_failure(f"leader election for {self._name}", error)
+                await self._set_leading(env.clock.time() + RETRY_PERIOD < renewed + RENEW_DEADLINE)
+                await env.sleep(RETRY_PERIOD)
+        except asyncio.CancelledError:
+            await self._resign()
+            raise
+
+    async def _claim(self) -> Lease | None:
+        client, now = self._runtime.client, self._runtime.env.clock.time()
+        lease, moment = await client.find(Lease, self._name, self._namespace), micro_time(now)
+        mine = LeaseSpec(
+            holder_identity=self._identity,
+            lease_duration_seconds=LEASE_SECONDS,
+            acquire_time=moment,
+            renew_time=moment,
+            lease_transitions=0,
+        )
+        if lease is None:
+            return await client.create(
+                Lease(metadata=ObjectMeta(name=self._name, namespace=self._namespace), spec=mine)
+            )
+        if lease.spec.holder_identity == self._identity:
+            return await client.update(lease, replace(lease, spec=replace(lease.spec, renew_time=moment)))
+        if self._seen[0] != lease.spec:
+            self._seen = (lease.spec, now)
+        if lease.spec.holder_identity and now < self._seen[1] + (lease.spec.lease_duration_seconds or 0):
+            return None
+        return await client.update(
+            lease, replace(lease, spec=replace(mine, lease_transitions=(lease.spec.lease_transitions or 0) + 1))
+        )
+
+    async def _set_leading(self, leads: bool) -> None:
+        if leads and not self._term:
+            log.info("leading %s", self._name)
+            self._term = self._runtime.env.child()
+            self._term.reports_refusals = self._runtime.env.reports_refusals
+            for part in self._parts:
+                self._term.spawn(
+                    part.start(Runtime(self._runtime.client, self._runtime.informers, self._term)), part.name
+                )
+        elif self._term and not leads:
+            log.warning("lost the lease %s", self._name)
+            term, self._term = self._term, None
+            await term.close()
+
+    async def _resign(self) -> None:
+        """So that a successor need not wait for the Lease to run out."""
+        if lease := self._held:
+            with contextlib.suppress(ApiError, TimeoutError):
+                async with asyncio.timeout(0.5):
+                    await self._runtime.client.update(
+                        lease, replace(lease, spec=replace(lease.spec, holder_identity=""))
+                    )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from kubeling import ApiError, AsyncCluster, Cluster, InputError
+from kubeling import ApiError, AsyncCluster, Cluster, InputError, WaitFailed
 from kubeling.api.codec import encode
 from kubeling.api.core_v1 import ConfigMap, Pod
 from kubeling.api.meta_v1 import ObjectMeta
@@ -111,3 +111,46 @@ def test_a_closed_cluster_says_so():
         pass
     with pytest.raises(RuntimeError, match="closed"):
         cluster.list(Pod)
+
+
+def test_a_snapshot_replays_the_same_future(cluster):
+    def future(cluster):
+        cluster.apply(deployment("later", 2))
+        cluster.advance("1m")
+        return cluster.now, encode(cluster.list(Pod))
+
+    cluster.apply(deployment("web", 2))
+    cluster.script("app=later", crashes=1)
+    cluster.settle()
+    snapshot, first = cluster.snapshot(), future(cluster)
+    cluster.restore(snapshot)
+    assert len(cluster.list(Pod)) == 2
+    with Cluster.from_snapshot(snapshot) as twin:
+        assert future(cluster) == future(twin) == first
+
+
+def test_a_restore_keeps_the_address_and_the_credentials(cluster):
+    snapshot, kubeconfig = cluster.snapshot(), cluster.kubeconfig
+    cluster.delete("node", "node-2")
+    cluster.restore(snapshot)
+    listed = subprocess.check_output([sys.executable, "-c", LIST_NODES, kubeconfig], text=True, timeout=60)
+    assert listed.split() == ["node-1", "node-2", "node-3"]
+
+
+def test_wait_for_moves_the_clock_no_further_than_needed(cluster):
+    start = cluster.now
+    cluster.apply([pod("slow", script="readyAfter: 5m"), deployment("web")])
+    assert cluster.wait_for("deploy", "web", "Available").status.ready_replicas == 1
+    cluster.wait_for(Pod, "slow", "Ready")
+    assert (cluster.now - start).seconds == 300
+    cluster.delete(Pod, "slow")
+    assert cluster.wait_for(Pod, "slow", "delete") is None
+
+
+def test_wait_for_gives_up_and_shows_the_object(cluster):
+    cluster.apply(pod("big", cpu="100"))
+    with pytest.raises(WaitFailed, match=r"(?s)5m has passed.*Insufficient cpu"):
+        cluster.wait_for(Pod, "big", lambda found: found.spec.node_name, timeout="5m")
+    cluster.delete(Pod, "big")
+    with pytest.raises(WaitFailed, match=r"nothing is left that could change it\. It does not exist"):
+        cluster.wait_for(Pod, "never")

@@ -28,6 +28,11 @@ class ApiError(Exception):
         error.status, error.code, error.reason = status, status.code, status.reason
         return error
 
+    @property
+    def is_refusal(self) -> bool:
+        """Whether the request itself is at fault, rather than its timing."""
+        return self.code in (400, 401, 403, 405, 413, 415, 422) and not self.has_cause("NamespaceTerminating")
+
     def has_cause(self, reason: str) -> bool:
         return bool(self.status.details and any(cause.reason == reason for cause in self.status.details.causes))
 

@@ -1,6 +1,6 @@
 """The API server: every request, over HTTPS or direct, enters at `ApiServer.handle`."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Awaitable, Callable, Collection
 from typing import Any
 
 from kubeling.api import errors
@@ -50,6 +50,8 @@ class ApiServer:
         self.authorizer = Authorizer(self)
         self.admission = admission_chain(self, disabled_admission)
         self.events: EventLog = EventLog(store, self.stored(Event), self.stored(Namespace), env)
+        self.handle_served: Callable[[Request], Awaitable[Reply]] = self.handle
+        """What the HTTPS server calls. Injected faults wrap it."""
 
     def stored(self, cls: type[T]) -> Table[T]:
         """The present objects of a built-in kind, for admission and strategies to consult."""

@@ -68,6 +68,10 @@ class Clock:
             self._second, self._now = second, datetime.fromtimestamp(second, UTC)
         return self._now
 
+    def set(self, time: float) -> None:
+        """For a virtual clock. A timer that is pending still fires after the delay that it had left."""
+        self._epoch = time - self._loop.time()
+
     def hold(self) -> AbstractContextManager[None]:
         """Keeps virtual time from jumping while the caller waits on the outside world."""
         return self._virtual.hold() if self._virtual else contextlib.nullcontext()

@@ -30,6 +30,8 @@ class Environment:
         self._children: list[Environment] = []
         self._cleanups: list[Callable[[], object]] = []
         self.closed = False
+        self.reports_refusals = False
+        """Whether a request that the cluster will never accept counts as such an exception."""
 
     def child(self) -> "Environment":
         child = Environment(self.clock, self.streams, self.on_failure)

@@ -1,6 +1,7 @@
 """An API server on a store, with the parts that run against it, on whichever loop is running."""
 
 import asyncio
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,26 +48,27 @@ class Assembly:
         for node in default_nodes(self.settings.nodes):
             if not self.api.stored(Node).get(node.metadata.name, ""):
                 await kubelet.create(node)
-        await self._start_builtin(self.settings.parts(self._ca_pem))
+        await self._start_parts(self.settings.parts(self._ca_pem))
         await self.ready_for_pods("default")
 
-    async def restart(self, *names: str) -> None:
-        """Stops the built-in parts with these names, or all, as a crash would, and starts them again."""
-        again = [
-            (manager, part) for manager, part in self.settings.parts(self._ca_pem) if not names or part.name in names
-        ]
-        for part, runtime in [each for each in self.running if any(each[0].name == part.name for _, part in again)]:
+    async def stop(self, names: Collection[str]) -> list[tuple[str, Part]]:
+        """Stops the built-in parts with these names as a crash would. Returns them, each with its field manager."""
+        for part, runtime in [each for each in self.running if each[0].name in names]:
             self.running.remove((part, runtime))
             await runtime.env.close()
-        await self._start_builtin(again)
+        return [(manager, part) for manager, part in self.settings.parts(self._ca_pem) if part.name in names]
 
-    async def _start_builtin(self, parts: list[tuple[str, Part]]) -> None:
-        await asyncio.gather(*(self.start_part(part, DirectClient(self.api, manager)) for manager, part in parts))
+    async def restart(self, *names: str) -> None:
+        """By default, every part."""
+        await self._start_parts(await self.stop(names or [part.name for part, _ in self.running]))
 
-    async def start_part(self, part: Part, client: Client, informers: Informers | None = None) -> None:
-        runtime = Runtime(client, informers or self.informers, self.env.child())
-        self.running.append((part, runtime))
-        await part.start(runtime)
+    async def _start_parts(self, parts: list[tuple[str, Part]]) -> None:
+        started = [
+            (part, Runtime(DirectClient(self.api, manager), self.informers, self.env.child()))
+            for manager, part in parts
+        ]
+        self.running += started
+        await asyncio.gather(*(part.start(runtime) for part, runtime in started))
 
     async def ready_for_pods(self, namespace: str) -> None:
         """Waits for a new namespace's default service account, if anything is going to make it."""
@@ -77,11 +79,15 @@ class Assembly:
                     return
                 await asyncio.sleep(0)
 
-    async def serve(self, directory: Path, port: int | None = None) -> "Server":
+    async def serve(self, directory: Path, port: int | None = None, env: Environment | None = None) -> "Server":
         from kubeling.server.https import Server
 
-        server = await Server.start(self.api, self.env, directory, port=port)
+        server = await Server.start(self.api, env or self.env, directory, port=port)
         self._ca_pem = server.ca_pem
         if self.running:
             await self.restart(*PUBLISHERS)
         return server
+
+    def take_over(self, server: "Server") -> None:
+        """Before it starts: answers at the address of a server that served another cluster."""
+        server.api, self._ca_pem = self.api, server.ca_pem

@@ -9,9 +9,11 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from kubeling.base.clock import DEFAULT_START
 from kubeling.base.loop_thread import LoopThread
-from kubeling.cluster import node_controls
+from kubeling.cluster import faults, node_controls, waiting
+from kubeling.cluster.kubectl import run_kubectl
 from kubeling.cluster.settings import DEFAULT_NODES, Settings, names_in
 from kubeling.cluster.simulation import Simulation
+from kubeling.cluster.snapshot import Snapshot
 from kubeling.scheduler import Scheduler
 
 P = ParamSpec("P")
@@ -20,8 +22,8 @@ R = TypeVar("R")
 _Method = Callable[Concatenate[Simulation, P], Coroutine[Any, Any, R]]
 
 
-async def _started(settings: Settings) -> Simulation:
-    simulation = Simulation(settings)
+async def _started(origin: Settings | Snapshot) -> Simulation:
+    simulation = Simulation(origin)
     await simulation.start()
     return simulation
 
@@ -45,9 +47,18 @@ class _Handle:
         settings = Settings(
             nodes=nodes, seed=seed, start=start, strict=strict, disable=names_in(disable), scheduler=scheduler
         )
+        self._open(settings)
+
+    @classmethod
+    def from_snapshot(cls, snapshot: Snapshot) -> Self:
+        handle = cls.__new__(cls)
+        handle._open(snapshot)
+        return handle
+
+    def _open(self, origin: Settings | Snapshot) -> None:
         self._thread = LoopThread()
         try:
-            self._simulation = self._thread.run(_started(settings))
+            self._simulation = self._thread.run(_started(origin))
         except BaseException:
             self._thread.stop()
             raise
@@ -103,6 +114,10 @@ class Cluster(_Handle):
     settle = _blocking(Simulation.settle)
     advance = _blocking(Simulation.advance)
     run = _blocking(Simulation.run)
+    snapshot = _blocking(Simulation.snapshot)
+    restore = _blocking(Simulation.restore)
+    wait_for = _blocking(waiting.wait_for)
+    disturb = _blocking(faults.disturb)
     route = _blocking(Simulation.route)
     script = _blocking(node_controls.script)
     add_nodes = _blocking(node_controls.add_nodes)
@@ -110,6 +125,10 @@ class Cluster(_Handle):
     recover_node = _blocking(node_controls.recover_node)
     pressure = _blocking(node_controls.pressure)
     logs = _blocking(node_controls.logs)
+
+    def kubectl(self, *arguments: str, stdin: str | None = None) -> str:
+        """Runs your kubectl against this cluster, and returns its output. A single string is split into words."""
+        return run_kubectl(self.kubeconfig, arguments, stdin)
 
     def close(self) -> None:
         self._close()
@@ -133,6 +152,10 @@ class AsyncCluster(_Handle):
     settle = _awaiting(Simulation.settle)
     advance = _awaiting(Simulation.advance)
     run = _awaiting(Simulation.run)
+    snapshot = _awaiting(Simulation.snapshot)
+    restore = _awaiting(Simulation.restore)
+    wait_for = _awaiting(waiting.wait_for)
+    disturb = _awaiting(faults.disturb)
     route = _awaiting(Simulation.route)
     script = _awaiting(node_controls.script)
     add_nodes = _awaiting(node_controls.add_nodes)
@@ -140,6 +163,9 @@ class AsyncCluster(_Handle):
     recover_node = _awaiting(node_controls.recover_node)
     pressure = _awaiting(node_controls.pressure)
     logs = _awaiting(node_controls.logs)
+
+    async def kubectl(self, *arguments: str, stdin: str | None = None) -> str:
+        return await asyncio.to_thread(run_kubectl, self.kubeconfig, arguments, stdin)
 
     async def close(self) -> None:
         await asyncio.to_thread(self._close)

@@ -3,7 +3,7 @@
 import asyncio
 import builtins
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -25,37 +25,73 @@ from kubeling.cluster.errors import NotSettled
 from kubeling.cluster.loading import apply_manifest, in_working_order
 from kubeling.cluster.manifests import Source, read_manifests
 from kubeling.cluster.settings import Settings
+from kubeling.cluster.snapshot import Guest, RecordingStore, Snapshot
 from kubeling.runtime.informer import Informers
-from kubeling.runtime.part import Part
+from kubeling.runtime.part import Part, Runtime
 from kubeling.runtime.queue import Runaway
-from kubeling.storage.store import Store
 
 if TYPE_CHECKING:
     from kubeling.server.https import Server
 
 
 class Simulation:
-    def __init__(self, settings: Settings) -> None:
-        self._loop = cast(VirtualLoop, asyncio.get_running_loop())
+    def __init__(self, origin: Settings | Snapshot) -> None:
+        self.loop = cast(VirtualLoop, asyncio.get_running_loop())
         self._failures: list[BaseException] = []
         self._served: tuple[Server, tempfile.TemporaryDirectory[str]] | None = None
-        self.env = Environment(Clock(settings.start), Streams(settings.seed), self._note_failure)
-        self.assembly = Assembly(Store(), self.env.child(), settings)
+        self.env = Environment(Clock(), Streams(0), self._note_failure)
+        """Owns what outlasts a restore: the clock and the server."""
+        self.launch: Callable[[Guest], None] = self._launch
+        """Starts one of the user's controllers. The fault search puts its own way here."""
+        self._build(origin)
+
+    def _build(self, origin: Settings | Snapshot, least_revision: int = 0) -> None:
+        clock = self.env.clock
+        self.store = RecordingStore(clock)
+        if isinstance(origin, Snapshot):
+            origin.fill(self.store, least_revision)
+            settings, streams, time, self._guests = (
+                origin.new_settings(),
+                origin.new_streams(),
+                origin.time,
+                origin.guests,
+            )
+        else:
+            settings, streams, time, self._guests = origin, Streams(origin.seed), origin.start.timestamp(), ()
+        # Outside clients remember times and resourceVersions, so for them neither goes back.
+        clock.set(max(time, clock.time()) if self._served else time)
+        self.assembly = Assembly(self.store, Environment(clock, streams, self._note_failure), settings)
 
     async def start(self) -> None:
         await self.assembly.start()
+        for guest in self._guests:
+            self.launch(guest)
         await self.react()
+
+    async def snapshot(self) -> Snapshot:
+        """The objects, the time, the scripts, the random streams and which controllers run."""
+        return Snapshot.of(self.assembly, self._guests)
+
+    async def restore(self, snapshot: Snapshot) -> None:
+        """Goes back to a snapshot. Every part starts afresh from its objects. A served cluster keeps its address."""
+        await self.assembly.env.close()
+        self._failures.clear()
+        self._build(snapshot, self.store.revision + 1 if self._served else 0)
+        if self._served:
+            self.assembly.take_over(self._served[0])
+        await self.start()
 
     async def close(self) -> None:
         if self._served:
             await self._served[0].close()
             self._served[1].cleanup()
+        await self.assembly.env.close()
         await self.env.close()
 
     async def react(self) -> None:
         """Lets everything happen that takes no time."""
         self.env.clock.turn += 1
-        await self._loop.idle()
+        await self.loop.idle()
 
     def raise_failure(self) -> None:
         """Raises what a controller raised, if one did since this was last called."""
@@ -81,34 +117,35 @@ class Simulation:
         if self._served is None:
             folder = tempfile.TemporaryDirectory(prefix="kubeling-")
             with self.env.clock.hold():
-                self._served = await self.assembly.serve(Path(folder.name)), folder
+                self._served = await self.assembly.serve(Path(folder.name), env=self.env), folder
             self._served[0].write_kubeconfig(Path(folder.name, "kubeconfig"))
-            self._loop.flowing = True
+            self.loop.flowing = True
         return Path(self._served[1].name, "kubeconfig")
 
     async def settle(self, limit: Duration = "1h") -> None:
         """Moves the clock until the work in hand is done. Raises NotSettled, naming the work, after `limit`."""
         clock = self.env.clock
         deadline = clock.time() + seconds(limit)
-        while (wait := await self._next_timer()) is not None and (work := clock.pending_work()):
+        while (wait := await self.next_timer()) is not None and (work := clock.pending_work()):
             if clock.time() + wait > deadline:
                 raise NotSettled(
                     f"the cluster has not settled after {limit} of virtual time: {work.why or 'a timer is set'}"
                 )
-            self._loop.skip(wait)
+            self.loop.skip(wait)
 
     async def advance(self, duration: Duration) -> None:
         """Moves the clock by this much, through everything that falls due on the way."""
         arrived = asyncio.Event()
         timer = self.env.call_later(seconds(duration), arrived.set)
         try:
-            while (wait := await self._next_timer()) is not None and not arrived.is_set():
-                self._loop.skip(wait)
+            while (wait := await self.next_timer()) is not None and not arrived.is_set():
+                self.loop.skip(wait)
         finally:
             timer.cancel()
 
-    async def _next_timer(self) -> float | None:
-        wait = await self._loop.idle()
+    async def next_timer(self) -> float | None:
+        """Once nothing is left to do now: the seconds until something is."""
+        wait = await self.loop.idle()
         self.raise_failure()
         return wait
 
@@ -175,9 +212,14 @@ class Simulation:
 
     async def run(self, *controllers: Part) -> None:
         """Starts your own controllers."""
-        for part in controllers:
-            client = CheckedClient(self.assembly.api, part.name)
-            informers = Informers(client, self.assembly.env)
-            # It may wait for a custom resource that is defined later.
-            self.assembly.env.spawn(self.assembly.start_part(part, client, informers), part.name)
+        guests = tuple(map(Guest, controllers))
+        self._guests += guests
+        for guest in guests:
+            self.launch(guest)
         await self.react()
+
+    def _launch(self, guest: Guest) -> None:
+        client, env = CheckedClient(self.assembly.api, guest.part.name, guest.user), self.assembly.env.child()
+        env.reports_refusals = True
+        # It may wait for a custom resource that is defined later.
+        env.spawn(guest.part.start(Runtime(client, Informers(client, env), env)), guest.part.name)

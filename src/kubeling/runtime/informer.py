@@ -83,6 +83,8 @@ class Informer(Cache[T]):
                     self.abandon()
                 self.error = error
                 failures += 1
+                if self._env.reports_refusals and error.is_refusal:
+                    self._env.on_failure(self._name, error)
                 log.log(logging.INFO if isinstance(error, NotFound) else logging.WARNING, "%s: %s", self._name, error)
                 work = self._env.if_progress() if error.code < 500 else True
                 await self._env.sleep(_RETRY.delay(failures), work=work, why=f"{self._name}: {error}")

@@ -132,7 +132,7 @@ class WorkQueue(Generic[K]):
     def _failed(self, key: K, error: Exception) -> None:
         failures = self._failures[key] = self._failures.get(key, 0) + 1
         where = f"{self.name}: {self._describe(key)}"
-        if isinstance(error, ApiError):
+        if isinstance(error, ApiError) and not (self._env.reports_refusals and error.is_refusal):
             log.log(logging.DEBUG if isinstance(error, Conflict | NotFound) else logging.INFO, "%s: %s", where, error)
         else:
             self._env.on_failure(where, error)

@@ -43,7 +43,7 @@ class Resources:
             _read_write(request, call, options, await call.read())
         with api.clock.hold():
             try:
-                reply = await api.handle(request)
+                reply = await api.handle_served(request)
             finally:
                 await durable(api.store)  # A failure, too, tells of what the store holds.
         return renderer.answer(reply)
@@ -57,7 +57,7 @@ class Resources:
         if request.name and terms and ("metadata.name", True, request.name) not in terms:
             raise errors.BadRequest("fieldSelector metadata.name doesn't match requested name")
         try:
-            watch = (await self._api.handle(request)).value
+            watch = (await self._api.handle_served(request)).value
         except errors.Expired as error:
             return Answer(error_event(error))
         stream = WatchStream(watch, self._api.store, renderer, request.query.allow_bookmarks, options.timeout_seconds)

@@ -1,13 +1,17 @@
 """`kubeling agent`: give any cluster simulated nodes."""
 
+import tempfile
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import click
 
 from kubeling.agent import Agent, Scripts
 from kubeling.agent.registration import register
+from kubeling.api.core_v1 import Pod
 from kubeling.cli import options
 from kubeling.cli.remote import run_against
+from kubeling.client.kubeconfig import KubeconfigError, load
 from kubeling.cluster.errors import InputError
 from kubeling.cluster.settings import DEFAULT_NODES
 
@@ -18,11 +22,36 @@ from kubeling.cluster.settings import DEFAULT_NODES
 @click.option(
     "--name", default="agent", show_default=True, help="What it claims its nodes as. Each agent needs its own."
 )
+@options.runtime
+@options.static_pods
 @options.strict
 @options.scripts
-def agent(kubeconfig: Path, nodes: int, name: str, strict: bool, scripts: Scripts) -> None:
+def agent(
+    kubeconfig: Path,
+    nodes: int,
+    name: str,
+    runtime: str,
+    static_pods: tuple[Pod, ...] | None,
+    strict: bool,
+    scripts: Scripts,
+) -> None:
     """Register simulated nodes with a cluster, and run their pods until Ctrl-C."""
     if not name:
         raise InputError("--name cannot be empty")
-    part = Agent(strict=strict, scripts=scripts, claims=name, renews=True)
-    run_against(kubeconfig, "kubelet", [part], first=lambda client: register(client, name, nodes))
+    part = Agent(strict=strict, scripts=scripts, claims=name, renews=True, static_pods=static_pods)
+    with tempfile.TemporaryDirectory(prefix="kubeling-") as directory:
+        if runtime == "process":
+            part.run_processes(Path(directory), _loopback_server(kubeconfig))
+        run_against(kubeconfig, "kubelet", [part], first=lambda client: register(client, name, nodes))
+
+
+def _loopback_server(kubeconfig: Path) -> str:
+    try:
+        server = load(kubeconfig).server
+    except KubeconfigError as error:
+        raise InputError(str(error)) from None
+    if urlsplit(server).hostname not in ("127.0.0.1", "::1", "localhost"):
+        raise InputError(
+            f"--runtime process would let users of {server} run programs here; it needs a cluster on loopback"
+        )
+    return server

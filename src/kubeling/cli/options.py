@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import functools
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar, cast
@@ -94,10 +95,19 @@ scripts = click.option(
 strict = click.option(
     "--strict", is_flag=True, help="Hold a pod for as long as it lacks a ConfigMap or a Secret, as a kubelet does."
 )
+
+
+def _check_runtime(ctx: click.Context, option: click.Parameter, name: str) -> str:
+    if name == "process" and os.name != "posix":
+        raise InputError("--runtime process needs Linux or macOS")
+    return name
+
+
 runtime = click.option(
     "--runtime",
     type=click.Choice(["simulated", "process"]),
     default="simulated",
+    callback=_check_runtime,
     show_default=True,
     help="With process, containers' commands run on this machine, as you, isolated from nothing.",
 )

@@ -13,7 +13,6 @@ from kubeling.agent.logs import Log
 from kubeling.agent.runtimes import handlers, states
 from kubeling.agent.runtimes.pod_folder import PodFolder, Site
 from kubeling.agent.runtimes.process_group import ProcessGroup
-from kubeling.agent.runtimes.process_usage import UsageMeter
 from kubeling.agent.runtimes.protocol import AnyContainer, RuntimeFailure, Sandbox, sandbox_id
 from kubeling.agent.runtimes.simulated import LOOPBACK, Box, SimulatedRuntime, connect
 from kubeling.agent.runtimes.variables import expand
@@ -43,7 +42,7 @@ class ProcessRuntime(SimulatedRuntime):
     def __init__(self, site: Site, runtime: Runtime, scripts: Scripts) -> None:
         super().__init__(runtime, scripts)
         log.warning(WARNING)
-        self._site, self._meter = site, UsageMeter()
+        self._site = site
         self._folders: dict[str, PodFolder] = {}
         self._processes: dict[str, _Process] = {}
         """By run."""
@@ -169,14 +168,14 @@ class ProcessRuntime(SimulatedRuntime):
         scripted = any(port in script.ports for script in self._scripts_of(pod).values())
         return await (connect(port) if pod.status.pod_ip == LOOPBACK and not scripted else super().dial(pod, port))
 
+    def _lines(self, pod: Pod, container: str) -> Sequence[str]:
+        real = any(each.command for each in states.all_containers(pod) if each.name == container)
+        lost = real and container not in self._scripts_of(pod)
+        return ["(this log ended with kubeling's last run)"] if lost else super()._lines(pod, container)
+
     def usage(self, pod: Pod, containers: Collection[str]) -> Mapping[str, Usage]:
-        usage = dict(super().usage(pod, [name for name in containers if not self._process(pod, name)]))
-        for name in containers:
-            if process := self._process(pod, name):
-                started = self._boxes[sandbox_id(pod)].runs[name].since
-                if measured := self._meter.of(process.group.number, started, self._clock.time()):
-                    usage[name] = measured
-        return usage
+        real = {name: process.group.usage() for name in containers if (process := self._process(pod, name))}
+        return {**super().usage(pod, containers), **real}
 
     def _process(self, pod: Pod, container: str) -> _Process | None:
         box = self._boxes.get(sandbox_id(pod))

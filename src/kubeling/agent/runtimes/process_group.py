@@ -9,12 +9,16 @@ import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 
+import psutil
+
 from kubeling.agent.runtimes.protocol import RuntimeFailure
+from kubeling.base.clock import wall_time
 from kubeling.base.environment import Environment
-from kubeling.client.node_access import Stdio
+from kubeling.client.node_access import Stdio, Usage
 
 # It leads the group, and ends it when its input closes: when we say so, and also when we are killed.
 _WARDEN = ("/bin/sh", "-c", "trap '' HUP INT TERM; read line; kill -s KILL 0")
+_WINDOW_SECONDS = 15
 _CHUNK = 1 << 16
 
 
@@ -23,7 +27,8 @@ class ProcessGroup:
         """Raises RuntimeFailure if the program cannot be started."""
         self._stdio = stdio
         self._warden = subprocess.Popen(_WARDEN, stdin=subprocess.PIPE, env={}, process_group=0)
-        self.number = self._warden.pid
+        self._sample = (wall_time().timestamp(), 0.0)
+        """When its CPU time was last noted, and what it was."""
         if stdio.tty:
             master, terminal = os.openpty()
             ours, theirs = [master, os.dup(master)], [terminal, os.dup(terminal), os.dup(terminal)]
@@ -39,7 +44,7 @@ class ProcessGroup:
                 stdin=theirs[0],
                 stdout=theirs[1],
                 stderr=theirs[2],
-                process_group=self.number,
+                process_group=self._warden.pid,
             )
         except (OSError, ValueError) as error:
             self.kill()
@@ -54,11 +59,22 @@ class ProcessGroup:
         """To the program alone, as a container's first process gets it."""
         self._child.send_signal(signal.Signals.__members__.get(name, signal.SIGTERM))
 
+    def usage(self) -> Usage:
+        """CPU is an average since an earlier call."""
+        now, (then, spent_then), spent, memory = wall_time().timestamp(), self._sample, 0.0, 0
+        with contextlib.suppress(psutil.Error):  # It may just have ended.
+            program = psutil.Process(self._child.pid)
+            for each in (program, *program.children(recursive=True)):
+                spent, memory = spent + sum(each.cpu_times()[:4]), memory + each.memory_info().rss
+        if now - then > _WINDOW_SECONDS:
+            self._sample = (now, spent)
+        return Usage(round(1000 * max(spent - spent_then, 0) / max(now - then, 1)), memory)
+
     def kill(self) -> None:
         if self._warden.returncode is None:
             # Until it is waited for, the warden keeps the group's number from being given to anyone else.
             with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.number, signal.SIGKILL)
+                os.killpg(self._warden.pid, signal.SIGKILL)
             self._warden.communicate()
 
     async def run(self, env: Environment, *, drain: float | None = None) -> int:

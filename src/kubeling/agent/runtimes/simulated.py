@@ -117,33 +117,38 @@ class SimulatedRuntime:
         return {}
 
     async def probe(self, pod: Pod, container: AnyContainer, kind: ProbeKind, probe: Probe) -> None:
-        box = self._box(pod)
+        if (box := self._boxes.get(sandbox_id(pod))) is None:
+            return
         script = box.scripts.get(container.name, PLAIN)
         if 0 <= self._clock.time() - box.runs[container.name].since - script.fail_probes_after < script.fail_probes_for:
             raise RuntimeFailure("HTTP probe failed with statuscode: 500" if probe.http_get else "its script fails it")
 
     async def run_hook(self, pod: Pod, container: AnyContainer, hook: LifecycleHandler) -> None:
         """It passes, unless the script answers its command with a failure."""
-        script = self._box(pod).scripts.get(container.name, PLAIN)
+        script = self._scripts_of(pod).get(container.name, PLAIN)
         for pattern, answer in script.exec.items():
             if hook.exec and fnmatchcase(" ".join(hook.exec.command), pattern) and answer.exit_code:
                 raise RuntimeFailure(f"command '{' '.join(hook.exec.command)}' exited with {answer.exit_code}")
 
     def log(self, pod: Pod, container: str, previous: bool) -> Log:
-        box = self._box(pod)
-        run = box.runs[container]
+        box = self._boxes.get(sandbox_id(pod))
+        run = (box.runs if box else states.recorded_runs(pod, self._clock.now()))[container]
         ended = run.last_state.terminated if previous else run.state.terminated
-        if log := box.logs.get(ended.container_id if ended else run.id):
-            return log
-        log, lines = Log(), box.scripts.get(container, PLAIN).logs
-        began = ended.started_at.timestamp() if ended and ended.started_at else run.since
-        for line in _NO_OUTPUT if lines is None else lines:
+        if box and (kept := box.logs.get(ended.container_id if ended else run.id)):
+            return kept
+        log, began = Log(), ended.started_at.timestamp() if ended and ended.started_at else run.since
+        for line in self._lines(pod, container):
             log.write(began, f"{line}\n".encode())
         if ended:
             log.close()
-        else:
-            box.logs[run.id] = log
+        else:  # Whoever follows it must hear of its end.
+            (box or self._recall(pod)).logs[run.id] = log
+            self._changed(key_of(pod))
         return log
+
+    def _lines(self, pod: Pod, container: str) -> Sequence[str]:
+        lines = self._scripts_of(pod).get(container, PLAIN).logs
+        return _NO_OUTPUT if lines is None else lines
 
     async def exec(self, pod: Pod, container: str, command: Sequence[str], stdio: Stdio) -> int:
         line = " ".join(command)
@@ -187,13 +192,6 @@ class SimulatedRuntime:
             return self._scripts.of(pod)
         except ScriptError:
             return EMPTY  # The agent reports it, and starts no container meanwhile.
-
-    def _box(self, pod: Pod) -> Box:
-        """For callers other than the agent's workers. The agent is told, so that it lets the box rest again."""
-        if (box := self._boxes.get(sandbox_id(pod))) is None:
-            box = self._recall(pod)
-            self._changed(key_of(pod))
-        return box
 
     def _recall(self, pod: Pod) -> Box:
         runs = states.recorded_runs(pod, self._clock.now())

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
+from kubeling.apiserver.admission.certificates import CertificateApproval, CertificateSigning
 from kubeling.apiserver.admission.chain import Chain, Plugin
 from kubeling.apiserver.admission.default_ingress_class import DefaultIngressClass
 from kubeling.apiserver.admission.default_storage_class import DefaultStorageClass
@@ -10,6 +11,7 @@ from kubeling.apiserver.admission.default_toleration_seconds import DefaultToler
 from kubeling.apiserver.admission.limit_ranger import LimitRanger
 from kubeling.apiserver.admission.namespace_lifecycle import NamespaceLifecycle
 from kubeling.apiserver.admission.persistent_volume_claim_resize import PersistentVolumeClaimResize
+from kubeling.apiserver.admission.pod_security import PodSecurity
 from kubeling.apiserver.admission.priority import Priority
 from kubeling.apiserver.admission.resource_quota import ResourceQuota
 from kubeling.apiserver.admission.runtime_class import RuntimeClass
@@ -25,12 +27,15 @@ PLUGINS: tuple[type[Plugin], ...] = (
     LimitRanger,
     ServiceAccount,
     TaintNodesByCondition,
+    PodSecurity,
     Priority,
     DefaultTolerationSeconds,
     DefaultStorageClass,
     StorageObjectInUseProtection,
     PersistentVolumeClaimResize,
     RuntimeClass,
+    CertificateApproval,
+    CertificateSigning,
     DefaultIngressClass,
     ResourceQuota,
 )

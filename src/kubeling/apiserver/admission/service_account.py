@@ -1,6 +1,7 @@
 """Every pod runs as a service account that exists, and gets its token and its image pull secrets."""
 
 import zlib
+from collections.abc import Iterator
 from functools import lru_cache
 
 from kubeling.api import core_v1 as core
@@ -9,8 +10,11 @@ from kubeling.api.model import replace
 from kubeling.apiserver.admission.chain import Plugin, refusal
 from kubeling.apiserver.kind import Write
 from kubeling.base.streams import name_suffix
+from kubeling.rules.pod_secrets import environment_secrets, names_secrets
+from kubeling.rules.pods import containers_of
 
 MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
+_ONLY_LISTED_SECRETS = "kubernetes.io/enforce-mountable-secrets"
 _VOLUME_PREFIX = "kube-api-access-"
 _MOUNT_PATH = "/var/run/secrets/kubernetes.io/serviceaccount"
 _NAMESPACE_FILE = core.DownwardAPIVolumeFile(
@@ -67,19 +71,65 @@ def _running_as(
     return spec if wanted is False else _with_token(spec)
 
 
+def _unfit_for_mirror(spec: core.PodSpec) -> str:
+    if spec.service_account_name:
+        return "reference service accounts"
+    if names_secrets(spec):
+        return "reference secrets"
+    projections = (source for volume in spec.volumes if volume.projected for source in volume.projected.sources)
+    return (
+        "use ServiceAccountToken volume projections" if any(each.service_account_token for each in projections) else ""
+    )
+
+
+def _unlisted_secrets(spec: core.PodSpec, account: core.ServiceAccount) -> Iterator[str]:
+    uses = [("volume with", volume.secret.secret_name) for volume in spec.volumes if volume.secret]
+    for path, container in containers_of(spec):
+        role = {"i": "init container", "c": "container", "e": "ephemeral container"}[path[0]]
+        uses += [
+            (f"{role} {container.name} with {how} referencing", name) for how, name in environment_secrets(container)
+        ]
+    because = f"is not allowed because service account {account.metadata.name} does not reference that"
+    listed = [secret.name for secret in account.secrets]
+    yield from (f'{use} secret.secretName="{name}" {because} secret' for use, name in uses if name not in listed)
+    for index, secret in enumerate(spec.image_pull_secrets):
+        if secret not in account.image_pull_secrets:
+            yield f'imagePullSecrets[{index}].name="{secret.name}" {because} imagePullSecret'
+
+
 class ServiceAccount(Plugin):
-    handles = (("CREATE", "pods"),)
+    handles = (("CREATE", "pods"), ("UPDATE", "pods/ephemeralcontainers"))
+
+    def prepare(self) -> None:
+        self._accounts = self.api.stored(core.ServiceAccount)
 
     def mutate(self, write: Write[core.Pod]) -> None:
-        pod, namespace = write.new, write.request.namespace
-        if MIRROR_ANNOTATION in pod.metadata.annotations:
-            if pod.spec.service_account_name:
-                raise refusal(write, "a mirror pod may not reference service accounts")
+        pod = write.new
+        if not (write.old or MIRROR_ANNOTATION in pod.metadata.annotations):
+            account = self._account(write, pod.spec.service_account_name or "default")
+            spec = _running_as(
+                pod.spec, account.metadata.name, account.automount_service_account_token, account.image_pull_secrets
+            )
+            write.new = replace(pod, spec=spec)
+
+    def validate(self, write: Write[core.Pod]) -> None:
+        meta, spec = write.new.metadata, write.new.spec
+        if MIRROR_ANNOTATION in meta.annotations:
+            if why := _unfit_for_mirror(spec):
+                raise refusal(write, f"a mirror pod may not {why}")
             return
-        name = pod.spec.service_account_name or "default"
-        if (account := self.api.stored(core.ServiceAccount).get(name, namespace)) is None:
+        if not spec.service_account_name:
+            raise refusal(write, f"no service account specified for pod {meta.namespace}/{meta.name}")
+        account = self._account(write, spec.service_account_name)
+        if account.metadata.annotations.get(_ONLY_LISTED_SECRETS) in ("1", "t", "T", "true", "True", "TRUE"):
+            added = core.PodSpec(ephemeral_containers=spec.ephemeral_containers) if write.old else spec
+            if why := next(_unlisted_secrets(added, account), ""):
+                raise refusal(write, why)
+
+    def _account(self, write: Write[core.Pod], name: str) -> core.ServiceAccount:
+        namespace = write.request.namespace
+        if (account := self._accounts.get(name, namespace)) is None:
             raise refusal(
                 write, f'error looking up service account {namespace}/{name}: serviceaccount "{name}" not found'
             )
-        spec = _running_as(pod.spec, name, account.automount_service_account_token, account.image_pull_secrets)
-        write.new = replace(pod, spec=spec)
+        return account

@@ -11,6 +11,7 @@ from kubeling.api.networking_v1 import IPAddress
 from kubeling.api.objects import T
 from kubeling.apiserver import deletion, metrics, reads, writes
 from kubeling.apiserver.access.authorizer import Authorizer
+from kubeling.apiserver.access.tokens import Tokens
 from kubeling.apiserver.admission import admission_chain
 from kubeling.apiserver.event_log import EventLog
 from kubeling.apiserver.kind import Action
@@ -47,7 +48,7 @@ class ApiServer:
         self.node_access: Callable[[], NodeAccess | None] = lambda: None
         self.webhooks = Webhooks(env, self._is_simulated)
         self.registry = Registry(self, (*KINDS, *metrics.KINDS) if serves_metrics else KINDS)
-        self.authorizer = Authorizer(self)
+        self.tokens, self.authorizer = Tokens(self), Authorizer(self)
         self.admission = admission_chain(self, disabled_admission)
         self.events: EventLog = EventLog(store, self.stored(Event), self.stored(Namespace), env)
         self.handle_served: Callable[[Request], Awaitable[Reply]] = self.handle

@@ -12,6 +12,8 @@ from kubeling.apiserver.bodies import Target, requested
 from kubeling.apiserver.kind import Strategy, Write
 from kubeling.apiserver.served import Served
 from kubeling.client.request import Reply, Request
+from kubeling.rules.defaults import with_defaults
+from kubeling.rules.merge_schema import schema_of
 from kubeling.rules.validation import validate
 from kubeling.rules.validation.metadata import validate_metadata
 
@@ -52,6 +54,16 @@ async def create(api: "ApiServer", served: Served[T], request: Request) -> Reply
     if kind.strategy.prepare:
         write.new = kind.strategy.prepare(write)
     return Reply(await finish(api, served, kind.strategy, write), 201)
+
+
+async def unstored(api: "ApiServer", request: Request, cls: type[T]) -> Write[T]:
+    """The start of a create whose object is answered and not kept, such as a review."""
+    now = api.clock.now()
+    write = Write(
+        "CREATE", request, requested(request, Target(cls, schema_of(cls), with_defaults), None, now), None, now
+    )
+    await api.admission.mutate(write)
+    return write
 
 
 def _generate_name(api: "ApiServer", served: Served[Any], meta: ObjectMeta) -> str:

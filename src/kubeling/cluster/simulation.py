@@ -8,9 +8,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from kubeling.api.authentication_v1 import TokenRequest, TokenRequestSpec
 from kubeling.api.catalog import BY_TYPE
-from kubeling.api.core_v1 import Event
+from kubeling.api.core_v1 import Event, ServiceAccount
 from kubeling.api.objects import Object, T
+from kubeling.apiserver.access.users import account_user
 from kubeling.apiserver.direct import CheckedClient
 from kubeling.base.clock import Clock
 from kubeling.base.durations import Duration, seconds
@@ -18,7 +20,7 @@ from kubeling.base.environment import Environment
 from kubeling.base.loop import VirtualLoop
 from kubeling.base.streams import Streams
 from kubeling.client.protocol import Kind, Labels
-from kubeling.client.request import PatchType
+from kubeling.client.request import ADMIN, PatchType, Request
 from kubeling.client.webhooks import Route
 from kubeling.cluster.assembly import Assembly
 from kubeling.cluster.errors import NotSettled
@@ -113,14 +115,30 @@ class Simulation:
         """Sends the webhook and APIService calls for `NAMESPACE/SERVICE[:PORT]` to a port of this machine."""
         self.assembly.api.webhooks.add_route(Route.parse(service, local_port))
 
-    async def kubeconfig(self) -> Path:
+    async def _server(self) -> tuple["Server", Path]:
         if self._served is None:
             folder = tempfile.TemporaryDirectory(prefix="kubeling-")
             with self.env.clock.hold():
                 self._served = await self.assembly.serve(Path(folder.name), env=self.env), folder
             self._served[0].write_kubeconfig(Path(folder.name, "kubeconfig"))
             self.loop.flowing = True
-        return Path(self._served[1].name, "kubeconfig")
+        return self._served[0], Path(self._served[1].name)
+
+    async def kubeconfig(self) -> Path:
+        return (await self._server())[1] / "kubeconfig"
+
+    async def kubeconfig_for(self, service_account: str, namespace: str = "default") -> Path:
+        """As `kubeconfig`, with the permissions of this service account. Raises NotFound."""
+        # The token must outlast any jump of the clock.
+        asked = TokenRequest(spec=TokenRequestSpec(expiration_seconds=2**32))
+        request = Request(
+            "create", BY_TYPE[ServiceAccount], namespace, service_account, "token", asked, manager="kubeling"
+        )
+        token = (await self.assembly.client.send(request)).value.status.token
+        server, folder = await self._server()
+        path = folder / f"kubeconfig-{self.env.streams['kubeconfigs'].suffix()}"
+        server.write_kubeconfig(path, token, namespace)
+        return path
 
     async def settle(self, limit: Duration = "1h") -> None:
         """Moves the clock until the work in hand is done. Raises NotSettled, naming the work, after `limit`."""
@@ -210,9 +228,14 @@ class Simulation:
         found = await self.list(Event, fields=",".join(f"{field}={value}" for field, value in terms.items() if value))
         return sorted(found, key=lambda event: int(event.metadata.resource_version))
 
-    async def run(self, *controllers: Part) -> None:
-        """Starts your own controllers."""
-        guests = tuple(map(Guest, controllers))
+    async def run(self, *controllers: Part, service_account: str = "") -> None:
+        """Starts your own controllers. With `service_account`, as NAME or NAMESPACE/NAME, RBAC applies to them."""
+        user = ADMIN
+        if service_account:
+            namespace, _, name = service_account.rpartition("/")
+            meta = (await self.assembly.client.get(ServiceAccount, name, namespace or "default")).metadata
+            user = account_user(meta.name, meta.namespace, meta.uid)
+        guests = tuple(Guest(part, user) for part in controllers)
         self._guests += guests
         for guest in guests:
             self.launch(guest)

@@ -1,44 +1,72 @@
-"""Who is calling."""
+"""Who is calling: by client certificate or bearer token, and then as whom they ask to act."""
 
-import hmac
+from urllib.parse import unquote
 
-from kubeling.api import errors
-from kubeling.api.field_errors import quoted
-from kubeling.api.meta_v1 import StatusDetails
-from kubeling.client.request import ADMIN, Request, User
-from kubeling.server.exchange import Call
+from kubeling.api import errors, names
+from kubeling.api.model import Map
+from kubeling.apiserver.access.tokens import BadToken
+from kubeling.apiserver.access.users import ACCOUNT_PREFIX, ANONYMOUS, AUTHENTICATED, UNAUTHENTICATED, account_user
+from kubeling.apiserver.pipeline import ApiServer
+from kubeling.client.request import User
+from kubeling.rules.rbac import Access
+from kubeling.server.exchange import Call, printable
 
-ANONYMOUS = User("system:anonymous", ("system:unauthenticated",))
-
-
-class Authenticator:
-    def __init__(self, admin_token: str) -> None:
-        self._admin_token = admin_token.encode()
-
-    def user(self, call: Call) -> User:
-        """ANONYMOUS for a call that offers no credentials. Raises Unauthorized for wrong ones."""
-        scheme, _, token = call.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not token:
-            return ANONYMOUS
-        if not hmac.compare_digest(token.encode(errors="replace"), self._admin_token):
-            raise errors.Unauthorized("Unauthorized")
-        if "Impersonate-User" in call.headers:
-            raise errors.BadRequest("impersonation is not supported")
-        return ADMIN
+_GROUP = "authentication.k8s.io"
+_IMPERSONATE = "impersonate-"
 
 
-def path_forbidden(user: User, method: str, path: str) -> errors.Forbidden:
-    return errors.Forbidden(
-        f"forbidden: User {quoted(user.name)} cannot {method.lower()} path {quoted(path)}", StatusDetails()
+def user_of(api: ApiServer, call: Call) -> User:
+    """Anonymous without credentials. Raises Unauthorized for wrong ones, and Forbidden for a refused impersonation."""
+    caller = _certified(call) or _bearer(api, call)
+    asked: dict[str, tuple[str, ...]] = {}
+    for header in dict.fromkeys(each.lower() for each in call.headers if each[0] in "Ii"):
+        if header.startswith(_IMPERSONATE):
+            given = (value for key, value in call.headers.items() if key.lower() == header)
+            asked[printable(header.removeprefix(_IMPERSONATE))] = tuple(map(printable, given))
+    return _impersonated(api, caller, asked) if asked else caller
+
+
+def _certified(call: Call) -> User | None:
+    if not call.subject or not (common_names := [value for key, value in call.subject if key == "commonName"]):
+        return None
+    return _in_usual_group(
+        User(common_names[-1], tuple(value for key, value in call.subject if key == "organizationName"))
     )
 
 
-def resource_forbidden(request: Request) -> errors.Forbidden:
-    resource = f"{request.resource.plural}/{request.subresource}".rstrip("/")
-    scope = f"in the namespace {quoted(request.namespace)}" if request.namespace else "at the cluster scope"
-    return errors.forbidden(
-        request.resource,
-        request.name,
-        f"User {quoted(request.user.name)} cannot {request.verb} resource {quoted(resource)} "
-        f"in API group {quoted(request.resource.group)} {scope}",
-    )
+def _bearer(api: ApiServer, call: Call) -> User:
+    scheme, _, token = call.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not token:
+        return ANONYMOUS
+    try:
+        return api.tokens.identify(token).user
+    except BadToken:
+        raise errors.Unauthorized("Unauthorized") from None
+
+
+def _impersonated(api: ApiServer, caller: User, asked: dict[str, tuple[str, ...]]) -> User:
+    name, uid, groups = asked.get("user", [""])[0], asked.get("uid", [""])[0], asked.get("group", ())
+    extra = Map({unquote(key[6:]): values for key, values in asked.items() if key.startswith("extra-")})
+    if not name:
+        if groups or uid or extra:
+            raise errors.BadRequest("requested groups, a UID or extras without impersonating a user")
+        return caller
+    namespace, _, account = name.removeprefix(ACCOUNT_PREFIX).partition(":")
+    is_account = name.startswith(ACCOUNT_PREFIX) and not (names.dns_label(namespace) or names.dns_subdomain(account))
+    for target in (
+        ("", "serviceaccounts", namespace, account) if is_account else ("", "users", "", name),
+        *(("", "groups", "", group) for group in groups),
+        *((_GROUP, f"userextras/{key}", "", value) for key, values in extra.items() for value in values),
+        *[(_GROUP, "uids", "", uid)] * bool(uid),
+    ):
+        api.authorizer.require(caller, Access("impersonate", *target))
+    if is_account and not groups:
+        groups = account_user(account, namespace).groups
+    return _in_usual_group(User(name, groups, uid, extra))
+
+
+def _in_usual_group(user: User) -> User:
+    usual = UNAUTHENTICATED if user.name == ANONYMOUS.name else AUTHENTICATED
+    if usual in user.groups or UNAUTHENTICATED in user.groups:
+        return user
+    return User(user.name, (*user.groups, usual), user.uid, user.extra)

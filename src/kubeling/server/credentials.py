@@ -1,4 +1,4 @@
-"""What a server keeps in its folder from one start to the next: certificates, the admin's token and the port."""
+"""What a server keeps in its folder from one start to the next: certificates, keys, the admin's token and the port."""
 
 import base64
 import os
@@ -6,10 +6,14 @@ import secrets
 import tempfile
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from kubeling.base.clock import wall_time
+
+if TYPE_CHECKING:
+    from kubeling.base.signing import SigningKey
 
 _AUTHORITY_LIFETIME, _SERVING_LIFETIME, _RENEWAL_MARGIN = (timedelta(days) for days in (3650, 365, 90))
 _HOSTS = ("127.0.0.1", "localhost", "kubernetes", "kubernetes.default", "kubernetes.default.svc")
@@ -40,6 +44,18 @@ class Credentials:
     def save(self, port: int) -> None:
         self._record.port = port
         write_privately(self._file, msgspec.json.encode(self._record))
+
+    def signing_key(self) -> "SigningKey":
+        """For the tokens of service accounts. Raises OSError."""
+        from kubeling.base.signing import SigningKey, process_key
+
+        path = self._file.with_name("service-accounts.key")
+        if not path.exists():
+            write_privately(path, process_key().pem)
+        try:
+            return SigningKey(path.read_bytes())
+        except ValueError:
+            raise OSError(f"{path} is damaged; delete it to get a new key") from None
 
     def _read(self) -> _Record:
         try:
@@ -73,15 +89,16 @@ class Credentials:
         self._record.expiries[self.serving.name] = wall_time() + _SERVING_LIFETIME
 
 
-def kubeconfig(url: str, ca_pem: str, token: str) -> bytes:
+def kubeconfig(url: str, ca_pem: str, token: str, namespace: str = "") -> bytes:
     """As JSON, which every reader of YAML takes."""
     cluster = {"server": url, "certificate-authority-data": base64.b64encode(ca_pem.encode()).decode()}
+    context = {"cluster": "kubeling", "user": "kubeling"} | ({"namespace": namespace} if namespace else {})
     config = {
         "apiVersion": "v1",
         "kind": "Config",
         "clusters": [{"name": "kubeling", "cluster": cluster}],
         "users": [{"name": "kubeling", "user": {"token": token}}],
-        "contexts": [{"name": "kubeling", "context": {"cluster": "kubeling", "user": "kubeling"}}],
+        "contexts": [{"name": "kubeling", "context": context}],
         "current-context": "kubeling",
     }
     return msgspec.json.format(msgspec.json.encode(config)) + b"\n"

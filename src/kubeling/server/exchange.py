@@ -19,6 +19,8 @@ class Call(msgspec.Struct):
     """Looked up without regard to case."""
     read: Callable[[], Awaitable[bytes]]
     """Reads the body. Raises ApiError."""
+    subject: tuple[tuple[str, str], ...] = ()
+    """Of the client's certificate, which the cluster's authority has signed."""
 
 
 class Socket(Protocol):

@@ -8,8 +8,9 @@ from kubeling.apiserver.pipeline import ApiServer
 from kubeling.base.environment import Environment
 from kubeling.client.node_access import STREAMED
 from kubeling.client.request import Request, User
-from kubeling.server import health, streams
-from kubeling.server.authentication import ANONYMOUS, Authenticator, path_forbidden, resource_forbidden
+from kubeling.rules.rbac import Access
+from kubeling.server import health, openid, streams
+from kubeling.server.authentication import user_of
 from kubeling.server.discovery import Discovery
 from kubeling.server.exchange import JSON, YAML, Answer, Call, page_not_found, printable
 from kubeling.server.negotiation import OBJECT_VIEWS, negotiate, not_acceptable
@@ -17,16 +18,16 @@ from kubeling.server.openapi import OpenApi
 from kubeling.server.options import options_of
 from kubeling.server.rendering import failure, recoded, warning_headers
 from kubeling.server.resources import Resources
-from kubeling.server.routes import Route, request_for, route_of
+from kubeling.server.routes import Route, access_to, request_for, route_of
 
 _READ_BY_PEOPLE = ("curl", "Wget", "Mozilla")
 """User agents whose answers are indented unasked."""
 
 
 class Gateway:
-    def __init__(self, api: ApiServer, env: Environment, authenticator: Authenticator, address: str) -> None:
+    def __init__(self, api: ApiServer, env: Environment, address: str) -> None:
         self.api = api
-        self._env, self._authenticator, self._address = env, authenticator, address
+        self._env, self._address = env, address
         self._resources = Resources(api)
         self._documents: tuple[object, Discovery, OpenApi] | None = None
 
@@ -35,12 +36,13 @@ class Gateway:
 
     async def answer(self, call: Call) -> Answer:
         try:
-            user = self._authenticator.user(call)
+            user = user_of(self.api, call)
             if not call.path.isascii():
                 call.path = printable(call.path)
             if route := route_of(call.path):
                 return await self._on_resource(call, route, user)
-            return await self._on_path(call, user)
+            self.api.authorizer.require(user, Access(call.method.lower(), path=call.path))
+            return await self._on_path(call)
         except errors.ApiError as error:
             return failure(error)
         except Exception as error:
@@ -51,11 +53,12 @@ class Gateway:
         try:
             kind = self.api.registry[f"{route.api_version}/{route.plural}"].kind
         except errors.NotFound:
-            return await self._on_path(call, user)
+            self.api.authorizer.require(user, access_to(call.method, route))
+            return await self._on_path(call)
         request = request_for(call.method, route, kind.resource)
         request.user = user
-        if user is ANONYMOUS:
-            raise resource_forbidden(request)
+        if call.method != "GET":
+            self.api.authorizer.authorize(request)  # before the body is read
         if request.subresource in STREAMED:
             return await streams.open_stream(self.api, request, call)
         return await self._on_objects(call, request, kind)
@@ -79,12 +82,10 @@ class Gateway:
             return await recoded(answer, format.media_type)
         return answer
 
-    async def _on_path(self, call: Call, user: User) -> Answer:
+    async def _on_path(self, call: Call) -> Answer:
         path = call.path.strip("/")
-        if answer := await health.answer(self.api, path, call):
+        if answer := await health.answer(self.api, path, call) or openid.answer(self.api, path, self._address):
             return answer
-        if user is ANONYMOUS:
-            raise path_forbidden(user, call.method, call.path)
         discovery, openapi = self._current_documents()
         answer = openapi.answer(path, call) if path.startswith("openapi/") else discovery.answer(path, call)
         if answer is None:

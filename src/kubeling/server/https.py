@@ -15,7 +15,6 @@ from aiohttp import web
 from kubeling.api import errors
 from kubeling.apiserver.pipeline import ApiServer
 from kubeling.base.environment import Environment
-from kubeling.server.authentication import Authenticator
 from kubeling.server.credentials import Credentials, kubeconfig, write_privately
 from kubeling.server.exchange import BODY_LIMIT, Call, Upgrade
 from kubeling.server.gateway import Gateway
@@ -78,8 +77,9 @@ class Server:
         self._gateway.close()
         self._gateway = self._gateway_to(api)
 
-    def write_kubeconfig(self, path: Path, token: str | None = None) -> None:
-        write_privately(path, kubeconfig(self.url, self.ca_pem, self._credentials.token if token is None else token))
+    def write_kubeconfig(self, path: Path, token: str | None = None, namespace: str = "") -> None:
+        token = self._credentials.token if token is None else token
+        write_privately(path, kubeconfig(self.url, self.ca_pem, token, namespace))
 
     async def close(self) -> None:
         self._listener.close()
@@ -92,11 +92,15 @@ class Server:
             await self._http.shutdown(timeout=1)
 
     def _gateway_to(self, api: ApiServer) -> Gateway:
-        return Gateway(api, self._env, Authenticator(self._credentials.token), self.url.removeprefix("https://"))
+        api.tokens.admin_token, api.tokens.kept_key = self._credentials.token, self._credentials.signing_key
+        return Gateway(api, self._env, self.url.removeprefix("https://"))
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         path, _, query = request.raw_path.partition("?")
-        answer = await self._gateway.answer(Call(request.method, path, query, request.headers, lambda: _read(request)))
+        call = Call(request.method, path, query, request.headers, lambda: _read(request))
+        if certificate := request.get_extra_info("peercert"):
+            call.subject = tuple(attribute for part in certificate["subject"] for attribute in part)
+        answer = await self._gateway.answer(call)
         if answer.upgrade:
             return await _converse(request, answer.upgrade)
         headers = [("Content-Type", answer.content_type), *answer.headers]
@@ -165,6 +169,11 @@ async def _converse(request: web.BaseRequest, upgrade: Upgrade) -> web.StreamRes
 def _tls(credentials: Credentials) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.set_alpn_protocols(["http/1.1"])
+    context.verify_mode = ssl.CERT_OPTIONAL
+    try:
+        context.load_verify_locations(cadata=credentials.ca_pem)
+    except (ssl.SSLError, ValueError):
+        raise OSError(f"{credentials.ca_certificate} is damaged; delete it to get a new authority") from None
     try:
         context.load_cert_chain(credentials.serving)
     except ssl.SSLError:

@@ -8,6 +8,7 @@ from kubeling.api.field_errors import quoted
 from kubeling.api.meta_v1 import StatusDetails
 from kubeling.api.resource import Resource
 from kubeling.client.request import Request, Verb
+from kubeling.rules.rbac import Access
 
 _ON_ONE: dict[str, Verb] = {"GET": "get", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
 _ON_SUBRESOURCE: dict[str, Verb] = {**_ON_ONE, "POST": "create"}
@@ -65,6 +66,13 @@ def request_for(method: str, route: Route, resource: Resource[Any]) -> Request:
         problem = "may not contain '%'" if "%" in name else f"may not be '{name}'"
         raise errors.BadRequest(f"Name parameter invalid: {quoted(name)}: {problem}")
     return Request(verb, resource, namespace, name, subresource)
+
+
+def access_to(method: str, route: Route) -> Access:
+    """For a resource that is not served: only those who could use it are told so."""
+    verb = (_UNDER_WATCH if route.is_watch else _ON_SUBRESOURCE if route.name else _ON_COLLECTION).get(method, "")
+    resource = f"{route.plural}/{route.subresource}".rstrip("/")
+    return Access(verb, route.api_version.rpartition("/")[0], resource, route.namespace, route.name)
 
 
 def method_not_allowed() -> errors.MethodNotAllowed:

@@ -17,6 +17,7 @@ from kubeling.apiserver.kinds import (
     policy,
     rbac,
     resource,
+    reviews,
     services,
     storage,
 )
@@ -34,6 +35,7 @@ _GROUPS = (
     policy,
     rbac,
     resource,
+    reviews,
     services,
     storage,
 )

@@ -10,6 +10,7 @@ from kubeling.api.catalog import resource_of
 from kubeling.api.core_v1 import LimitRange, Namespace, Node, ServiceAccount
 from kubeling.api.model import replace
 from kubeling.api.objects import with_metadata
+from kubeling.apiserver.access.token_request import request_token
 from kubeling.apiserver.kind import Kind, Strategy, Write
 from kubeling.apiserver.kinds.deferred import on_update, on_write
 from kubeling.apiserver.served import STATUS
@@ -81,6 +82,7 @@ KINDS: tuple[Kind[Any], ...] = (
     Kind(
         resource_of(ServiceAccount),
         Strategy(prepare=_prepare_account, warn=on_write("core.configuration:account_warnings")),
+        actions={("create", "token"): request_token},
         returns_deleted=True,
     ),
     Kind(resource_of(LimitRange), Strategy(prepare=_prepare_limits), create_on_update=True),

@@ -5,6 +5,7 @@ from typing import Any
 from kubeling.api import names
 from kubeling.api.catalog import BY_TYPE
 from kubeling.api.rbac_v1 import ClusterRole, ClusterRoleBinding, Role, RoleBinding
+from kubeling.apiserver.access.escalation import without_escalation
 from kubeling.apiserver.kind import Kind, Strategy
 from kubeling.apiserver.kinds.deferred import on_update
 
@@ -12,6 +13,6 @@ _ROLE: Strategy[Any] = Strategy()
 _BINDING: Strategy[Any] = Strategy(validate=on_update("rbac:same_role"))
 
 KINDS: tuple[Kind[Any], ...] = tuple(
-    Kind(BY_TYPE[cls], strategy, check_name=names.path_segment, create_on_update=True)
+    Kind(BY_TYPE[cls], strategy, check_name=names.path_segment, create_on_update=True, around_write=without_escalation)
     for cls, strategy in ((Role, _ROLE), (ClusterRole, _ROLE), (RoleBinding, _BINDING), (ClusterRoleBinding, _BINDING))
 )

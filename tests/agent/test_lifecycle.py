@@ -3,9 +3,9 @@
 from itertools import pairwise
 
 import pytest
-from tests.stories import condition, config_map, deployment, job, pod
 
 from kubeling import Cluster
+from tests.stories import condition, config_map, deployment, job, pod
 
 INIT = {"name": "init", "image": "init:1"}
 SIDECAR = {"name": "proxy", "image": "proxy:1", "restartPolicy": "Always"}

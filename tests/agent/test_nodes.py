@@ -1,9 +1,9 @@
 """Nodes that are added, failed and pressed, and what comes with them: volumes and load balancers."""
 
 import pytest
-from tests.stories import condition, deployment, names, pod, service
 
 from kubeling import ApiError, Cluster, InputError
+from tests.stories import condition, deployment, names, pod, service
 
 ZONE = "topology.kubernetes.io/zone"
 STORAGE_CLASS = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "provisioner": "kubernetes.io/gce-pd"}

@@ -3,7 +3,6 @@
 from datetime import UTC, datetime
 
 import pytest
-from tests.stories import pod
 
 from kubeling import Cluster
 from kubeling.agent import Agent
@@ -11,6 +10,7 @@ from kubeling.agent.pleg import compare
 from kubeling.agent.runtimes.protocol import NO_STATE, Run, RuntimeFailure, Sandbox
 from kubeling.agent.runtimes.simulated import SimulatedRuntime
 from kubeling.agent.runtimes.states import exited, running
+from tests.stories import pod
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 CREATED, RUNNING, NEXT = (

@@ -12,9 +12,9 @@ from urllib.parse import urlencode
 import aiohttp
 import pytest
 from click.testing import CliRunner
-from tests.stories import config_map, pod
 
 from kubeling.cli import main
+from tests.stories import config_map, pod
 from tools import clusters
 from tools.api import Api
 from tools.waiting import eventually

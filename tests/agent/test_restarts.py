@@ -1,12 +1,12 @@
 """An agent that starts among pods that already run."""
 
 import pytest
-from tests.stories import condition, deployment, pod
 
 from kubeling import Cluster
 from kubeling.agent import Agent
 from kubeling.api.codec import from_json, to_json
 from kubeling.api.core_v1 import Pod
+from tests.stories import condition, deployment, pod
 
 SINCE = "2025-06-01T00:00:00Z"
 RUNNING = {"running": {"startedAt": SINCE}}

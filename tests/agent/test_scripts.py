@@ -1,12 +1,12 @@
 """Saying how simulated containers behave."""
 
 import pytest
-from tests.stories import deployment, pod
 
 from kubeling import InputError
 from kubeling.agent import ScriptError, Scripts
 from kubeling.api.codec import from_json
 from kubeling.api.core_v1 import Pod
+from tests.stories import deployment, pod
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,6 @@ from ipaddress import ip_address
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
-from kubeling.api import names
 from kubeling.api.field_errors import quoted
 from kubeling.rules.validation.addresses import parse_cidr
 from kubeling.rules.validation.values import parse_ip
@@ -134,8 +133,6 @@ _FORMATS: dict[str, Callable[[str], object]] = {
     "isbn": lambda text: _is_isbn10(text) or _is_isbn13(text),
     "isbn10": _is_isbn10,
     "isbn13": _is_isbn13,
-    "k8slongname": lambda text: not names.dns_subdomain(text),
-    "k8sshortname": lambda text: not names.dns_label(text),
     "mac": _matches(
         r"\w\w((:\w\w){5}|(:\w\w){7}|(-\w\w){5}|(-\w\w){7})|\w{4}(\.\w{4}){2,3}".replace(r"\w", "[0-9a-f]")
     ),

@@ -1,18 +1,28 @@
 """Between the version in which a custom resource is stored and the one in which it is asked for."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from kubeling.api.apiextensions_v1 import CustomResourceDefinition as Definition
+from kubeling.api.errors import ApiError
 from kubeling.api.model import replace
 from kubeling.api.objects import CustomObject
+from kubeling.apiserver.custom.conversion_webhook import convert
 from kubeling.apiserver.kind import Storage
+from kubeling.base.environment import log
+from kubeling.client.webhooks import Unrouted, WebhookError
 from kubeling.rules.custom.content import ANYTHING, root_schema
 from kubeling.rules.custom.shaping import default_object, prune_object
 
+if TYPE_CHECKING:
+    from kubeling.apiserver.pipeline import ApiServer
+
 
 class Converter:
-    def __init__(self, crd: Definition) -> None:
-        self._crd = crd
+    def __init__(self, api: "ApiServer", crd: Definition) -> None:
+        self._api, self._crd = api, crd
+        self._webhook = crd.spec.conversion and crd.spec.conversion.webhook
+        self._has_warned = False
         self._revision = int(crd.metadata.resource_version)
         self._schemas = {f"{crd.spec.group}/{each.name}": root_schema(each) for each in crd.spec.versions}
         self._stored_as = next((f"{crd.spec.group}/{each.name}" for each in crd.spec.versions if each.storage), "")
@@ -34,8 +44,21 @@ class Converter:
 
     async def _converted(self, objects: list[CustomObject], api_version: str) -> list[CustomObject]:
         strangers = [obj for obj in objects if obj.api_version != api_version]
-        converted = map(self._pruned, [replace(obj, api_version=api_version) for obj in strangers])
+        converted = map(self._pruned, await self._translated(strangers, api_version))
         return [obj if obj.api_version == api_version else next(converted) for obj in objects]
+
+    async def _translated(self, objects: list[CustomObject], api_version: str) -> list[CustomObject]:
+        if objects and self._webhook and self._webhook.client_config:
+            try:
+                return await convert(self._api, self._webhook, objects, api_version)
+            except Unrouted as error:
+                if not self._has_warned:
+                    log.warning("skipping the conversion webhook of %s: %s", self._crd.metadata.name, error)
+                self._has_warned = True
+            except WebhookError as error:
+                subject = f"{objects[0].api_version}, Kind={objects[0].kind}"
+                raise ApiError(f"conversion webhook for {subject} failed: {error}") from None
+        return [replace(obj, api_version=api_version) for obj in objects]
 
     def _pruned(self, obj: CustomObject) -> CustomObject:
         return prune_object(self._schemas.get(obj.api_version, ANYTHING), obj, [])

@@ -1,6 +1,6 @@
 """The `Kind` of each version that a CustomResourceDefinition serves."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,7 @@ from kubeling.apiserver.kind import Kind, Strategy, Write
 from kubeling.apiserver.scale import Scaling
 from kubeling.rules.custom.content import content_of, root_schema, value_at, with_content, with_value
 from kubeling.rules.custom.shaping import default_object, prune_object
+from kubeling.rules.custom.validation import Validator
 from kubeling.rules.merge_schema import schema_from_openapi
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ _STATUS_VERBS = ("get", "patch", "update")
 def kinds_of(api: "ApiServer", crd: Definition) -> list[Kind[CustomObject]]:
     if lifecycle.is_shadowed(crd) or not is_true(crd.status.conditions, "Established"):
         return []
-    converter = Converter(crd)
+    converter = Converter(api, crd)
     kinds = (_kind(api, crd, version, converter) for version in crd.spec.versions if version.served)
     return [kind for kind in kinds if (kind.resource.api_version, kind.resource.kind) not in BY_KIND]
 
@@ -56,10 +57,11 @@ def _kind(api: "ApiServer", crd: Definition, version: Version, converter: Conver
         if is_terminating():
             await lifecycle.settle_group(api, crd.spec.group)
 
-    status: Strategy[CustomObject] = Strategy(prepare=_only_status, ignored=("metadata", "spec"))
+    validator = Validator(schema, extras.scale)
+    status = Strategy(prepare=_only_status, validate=validator.of_status, ignored=("metadata", "spec"))
     return Kind(
         resource,
-        Strategy(prepare=prepare),
+        Strategy(prepare=prepare, validate=validator.of_object, warn=_finalizer_warnings),
         subresources={"status": status} if extras.status else {},
         actions=_scaling(extras.scale).actions() if extras.scale else {},
         defaults=partial(default_object, schema),
@@ -99,6 +101,16 @@ def _resource(crd: Definition, version: str, extras: CustomResourceSubresources)
 def _only_status(write: Write[CustomObject]) -> CustomObject:
     old = with_metadata(write.old or write.new, managed_fields=write.new.metadata.managed_fields)
     return replace(old, status=write.new.status)
+
+
+def _finalizer_warnings(new: CustomObject, old: CustomObject | None) -> Iterator[str]:
+    known = ("kubernetes", "orphan", "foregroundDeletion", *(old.metadata.finalizers if old else ()))
+    for name in new.metadata.finalizers:
+        if "/" not in name and name not in known:
+            yield (
+                f'metadata.finalizers: "{name}": prefer a domain-qualified finalizer name'
+                f"{' including a path (/)' * ('.' in name)} to avoid accidental conflicts with other finalizer writers"
+            )
 
 
 def _reader(path: str) -> Callable[[CustomObject], Any]:

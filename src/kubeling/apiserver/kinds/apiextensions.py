@@ -10,7 +10,8 @@ from kubeling.api.model import replace
 from kubeling.apiserver import deletion
 from kubeling.apiserver.custom import lifecycle
 from kubeling.apiserver.kind import Kind, Strategy, Write
-from kubeling.apiserver.served import Served
+from kubeling.apiserver.kinds.deferred import on_write
+from kubeling.apiserver.served import Served, only_status
 from kubeling.client.request import Reply, Request
 
 if TYPE_CHECKING:
@@ -39,7 +40,16 @@ async def _delete(api: "ApiServer", served: Served[Definition], request: Request
 KINDS: tuple[Kind[Any], ...] = (
     Kind(
         resource_of(Definition),
-        Strategy(prepare=_record_storage_version),
+        Strategy(
+            prepare=_record_storage_version,
+            validate=on_write("apiextensions:definition"),
+            warn=on_write("apiextensions:warnings"),
+        ),
+        subresources={
+            "status": Strategy(
+                prepare=only_status, validate=on_write("apiextensions:status"), ignored=("metadata", "spec")
+            )
+        },
         actions={("delete", ""): _delete},
         generation=("spec",),
         unconditional_update=False,

@@ -9,6 +9,8 @@ from google.protobuf.descriptor_pool import DescriptorPool
 Fields = Mapping[str, tuple[int, str]]
 """By name: the number, and a type such as `string`, `Other`, `list<Other>` or `map<int64,Other>`."""
 
+ANY = ".google.protobuf.Value"
+
 _Field = descriptor_pb2.FieldDescriptorProto
 _SCALARS = {name: _Field.Type.Value(f"TYPE_{name.upper()}") for name in ("bool", "int64", "double", "string", "bytes")}
 _WELL_KNOWN = (duration_pb2.DESCRIPTOR, struct_pb2.DESCRIPTOR, timestamp_pb2.DESCRIPTOR)
@@ -37,11 +39,15 @@ def class_of(pool: DescriptorPool, name: str) -> Any:
 def _fill(message: descriptor_pb2.DescriptorProto, fields: Fields) -> None:
     for name, (number, type) in fields.items():
         container, _, element = type.removesuffix(">").rpartition("<")
+        # Protobuf fixes the name of a map's entries, and two fields may come to the same.
+        entry_name = "".join(word[:1].upper() + word[1:] for word in name.split("_")) + "Entry"
+        if container == "map" and any(other.name == entry_name for other in message.nested_type):
+            container, element = "", ANY
         label = _Field.LABEL_REPEATED if container else _Field.LABEL_OPTIONAL
         field = message.field.add(name=name, json_name=name, number=number, label=label)
         if container == "map":
             key, value = element.split(",")
-            entry = message.nested_type.add(name=(element := f"Field{number}Entry"))
+            entry = message.nested_type.add(name=(element := entry_name))
             entry.options.map_entry = True
             _fill(entry, {"key": (1, key), "value": (2, value)})
         if element in _SCALARS:

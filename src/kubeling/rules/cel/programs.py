@@ -107,7 +107,7 @@ def checked(runtime: cel.Env, source: str, given: Mapping[str, str]) -> Tree:
         )
     except RuntimeError as error:
         raise _compile_error(source, error, bool(given)) from None
-    return Tree(expression.serialize())
+    return Tree(expression.serialize(), len(given))
 
 
 def _compile_error(source: str, error: RuntimeError, lines_before: int) -> CompileError:
@@ -179,7 +179,7 @@ class Program:
 
 def _references(tree: Tree) -> tuple[str, ...]:
     found = []
-    for node in descendants(tree.root):
+    for node in descendants(tree.body):
         if name := node.identifier.name:
             found.append(name)
         elif name := node.select.operand.identifier.name:

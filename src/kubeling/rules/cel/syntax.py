@@ -51,9 +51,15 @@ _Packed = messages.class_of(_POOL, "syntax.Packed")
 
 
 class Tree:
-    def __init__(self, serialized: bytes) -> None:
+    def __init__(self, serialized: bytes, wrappers: int) -> None:
+        """`wrappers` counts the `[value].map(name, ...)[0]` around what the user wrote, which is the `body`."""
         self._packed = _Packed.FromString(serialized)
         self.root: Node = self._packed.checked.root
+        self.body = self.root
+        for _ in range(wrappers):
+            self.body = self.body.call.arguments[0]
+        for _ in range(wrappers):
+            self.body = self.body.loop.step.call.arguments[1].list.elements[0]
 
     def serialized(self) -> bytes:
         return bytes(self._packed.SerializeToString())

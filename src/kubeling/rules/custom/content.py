@@ -1,11 +1,12 @@
 """The fields of a custom resource as one frozen map, and how a schema lines up with a value."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from kubeling.api.apiextensions_v1 import CustomResourceDefinitionVersion, JSONSchemaProps
 from kubeling.api.model import EMPTY, Map, replace
 from kubeling.api.objects import CustomObject
+from kubeling.rules.merge_schema import ABSENT
 
 Schema = JSONSchemaProps
 
@@ -58,3 +59,65 @@ def member_of(schema: Schema, name: str) -> Schema | None:
 
 def joined(path: str, name: str) -> str:
     return f"{path}.{name}" if path else name
+
+
+def item_key(schema: Schema, item: Any) -> Any:
+    """What identifies an item of a list whose type is map or set."""
+    if schema.x_kubernetes_list_type != "map" or not isinstance(item, dict):
+        return item
+    return Map({key: item[key] for key in schema.x_kubernetes_list_map_keys if key in item})
+
+
+class Place(NamedTuple):
+    """A value, its schema, and what stood in its place before an update."""
+
+    path: str
+    schema: Schema
+    value: Any
+    old: Any = ABSENT
+
+    def inside(self, *, dotted: bool = False) -> Iterator["Place"]:
+        """The keys of a map go in brackets, unless `dotted`."""
+        path, schema, value, old = self
+        if isinstance(value, dict):
+            before = old if isinstance(old, dict) else EMPTY
+            for name, each in value.items():
+                if member := member_of(schema, name):
+                    step = joined(path, name) if dotted or name in schema.properties else f"{path}[{name}]"
+                    yield Place(step, member, each, before.get(name, ABSENT))
+        elif isinstance(value, tuple) and (items := items_of(schema)):
+            # Only the items of a map list have a history.
+            is_keyed = schema.x_kubernetes_list_type == "map" and isinstance(old, tuple)
+            was = {item_key(schema, each): each for each in old} if is_keyed else None
+            for index, each in enumerate(value):
+                yield Place(f"{path}[{index}]", items, each, was.get(item_key(schema, each), ABSENT) if was else ABSENT)
+
+    def walk(self) -> Iterator["Place"]:
+        yield self
+        for place in self.inside():
+            yield from place.walk()
+
+
+def parts_of(schema: Schema) -> Iterator[tuple[str, Schema]]:
+    """The schemas of its members and items, each with its path from this one."""
+    if values := values_of(schema):
+        yield "additionalProperties", values
+    for name, member in schema.properties.items():
+        yield f"properties[{name}]", member
+    if items := items_of(schema):
+        yield "items", items
+
+
+def alternatives_of(schema: Schema) -> Iterator[tuple[str, Schema]]:
+    """The schemas that further constrain the same value."""
+    for keyword, listed in (("allOf", schema.all_of), ("anyOf", schema.any_of), ("oneOf", schema.one_of)):
+        yield from ((f"{keyword}[{index}]", each) for index, each in enumerate(listed))
+    if schema.not_:
+        yield "not", schema.not_
+
+
+def subschemas(schema: Schema, path: str = "") -> Iterator[tuple[str, Schema]]:
+    """The schema itself and its parts, at any depth."""
+    yield path, schema
+    for step, part in parts_of(schema):
+        yield from subschemas(part, joined(path, step))

@@ -1,0 +1,126 @@
+"""Everything that a version of a CustomResourceDefinition demands of an object."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from kubeling.api import field_errors as error
+from kubeling.api import names
+from kubeling.api.apiextensions_v1 import CustomResourceSubresourceScale
+from kubeling.api.codec import DecodeError, from_json, to_json
+from kubeling.api.field_errors import FieldError
+from kubeling.api.meta_v1 import ObjectMeta
+from kubeling.api.model import Map, replace
+from kubeling.api.objects import CustomObject
+from kubeling.rules.custom.content import Place, Schema, content_of, item_key, subschemas, value_at
+from kubeling.rules.custom.values import NOWHERE, validate_value
+from kubeling.rules.merge_schema import ABSENT
+from kubeling.rules.validation.metadata import validate_metadata
+
+_BLOCKING = tuple(f"FieldValue{why}" for why in ("NotSupported", "Required", "TooLong", "TooMany", "TypeInvalid"))
+_UNCHECKED = (
+    "some validation rules were not checked because the object was invalid; "
+    "correct the existing errors to complete validation"
+)
+
+
+class Validator:
+    def __init__(self, schema: Schema, scale: CustomResourceSubresourceScale | None) -> None:
+        self._schema, self._scale = schema, scale
+
+    def of_object(self, new: CustomObject, old: CustomObject | None) -> list[FieldError]:
+        root = self._root(new, old)
+        return self._with_the_rest(root, validate_value(root), ("spec", "status", "selector"))
+
+    def of_status(self, new: CustomObject, old: CustomObject | None) -> list[FieldError]:
+        root, errors = self._root(new, old), []
+        for place in root.inside():
+            if place.path == "status":
+                errors = validate_value(place._replace(path=""), "status")
+        return self._with_the_rest(root, errors, ("status", "selector"))
+
+    def _root(self, new: CustomObject, old: CustomObject | None) -> Place:
+        return Place("", self._schema, _document(new), _document(old) if old else ABSENT)
+
+    def _with_the_rest(self, root: Place, errors: list[FieldError], scaled: tuple[str, ...]) -> list[FieldError]:
+        errors += _scale_errors(self._scale, root.value, scaled) if self._scale else ()
+        errors += extension_errors(root)
+        if not self._has_rules:
+            return errors
+        if any(found.reason in _BLOCKING for found in errors):
+            return [*errors, error.invalid(NOWHERE, None, _UNCHECKED)]
+        from kubeling.rules.custom.rules import broken_rules
+
+        return [*errors, *broken_rules(root)]
+
+    @cached_property
+    def _has_rules(self) -> bool:
+        return any(part.x_kubernetes_validations for _, part in subschemas(self._schema))
+
+
+def _document(obj: CustomObject) -> Map[Any]:
+    """With as much of the metadata as a schema can speak of."""
+    given = {"name": obj.metadata.name, "generateName": obj.metadata.generate_name}
+    metadata = Map({key: value for key, value in given.items() if value})
+    return content_of(obj) | {"apiVersion": obj.api_version, "kind": obj.kind, "metadata": metadata}
+
+
+def extension_errors(root: Place) -> Iterator[FieldError]:
+    """Of embedded resources and list types. An object that had repeated items may keep them."""
+    repeated: list[FieldError] = []
+    for place in root.walk():
+        if place.schema.x_kubernetes_embedded_resource and isinstance(place.value, dict):
+            yield from (found.under(place.path) for found in _embedded(place.value))
+        repeated += _repeats(place)
+    if repeated and not any(_repeats(place) for place in Place("", root.schema, root.old).walk()):
+        yield from repeated
+
+
+def _repeats(place: Place) -> list[FieldError]:
+    if place.schema.x_kubernetes_list_type not in ("set", "map") or not isinstance(place.value, tuple):
+        return []
+    places: dict[Any, list[int]] = {}
+    for index, item in enumerate(place.value):
+        if place.schema.x_kubernetes_list_type == "map" and not isinstance(item, dict | None):
+            return [error.invalid(f"{place.path}[{index}]", item, "must be an object for an array of list-type map")]
+        places.setdefault(item_key(place.schema, item), []).append(index)
+    return [error.duplicate(f"{place.path}[{found[1]}]", key) for key, found in places.items() if found[1:]]
+
+
+def _embedded(resource: dict[str, Any]) -> Iterable[FieldError]:
+    for field in ("apiVersion", "kind"):
+        value = resource.get(field)
+        if field not in resource:
+            yield error.required(field)
+        elif not (value and isinstance(value, str)):
+            yield error.invalid(field, value, "must not be empty" if value == "" else "must be a string")
+        elif field == "kind":
+            yield from kind_name(field, value)
+        elif value.count("/") > 1:
+            yield error.invalid(field, value, f"unexpected GroupVersion string: {value}")
+    try:
+        meta = from_json(to_json(resource.get("metadata") or {}), ObjectMeta)
+    except DecodeError as problem:
+        yield error.invalid("metadata", resource["metadata"], str(problem))
+    else:
+        named = replace(meta, name=meta.name or "unnamed")
+        yield from validate_metadata(named, None, bool(meta.namespace), names.path_segment)
+
+
+def kind_name(path: str, kind: str) -> Iterable[FieldError]:
+    if complaints := names.dns_1035_label(kind.lower()):
+        yield error.invalid(path, kind, f"may have mixed case, but should otherwise match: {','.join(complaints)}")
+
+
+def _scale_errors(scale: CustomResourceSubresourceScale, document: Any, parts: tuple[str, ...]) -> Iterable[FieldError]:
+    paths = {"spec": scale.spec_replicas_path, "status": scale.status_replicas_path}
+    for part in parts:
+        path = paths.get(part) or scale.label_selector_path
+        if not path or (value := value_at(document, path.split(".")[1:])) is None:
+            continue
+        wanted, name, zero = (str, "string", "") if part == "selector" else (int, "int64", 0)
+        if type(value) is not wanted:
+            yield error.invalid(path, zero, f"{path} accessor error: {value} is not of the type {name}")
+        elif isinstance(value, int) and not 0 <= value < 2**31:
+            wish = "a non-negative integer" if value < 0 else f"less than or equal to {2**31 - 1}"
+            yield error.invalid(path, value, f"should be {wish}")

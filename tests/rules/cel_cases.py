@@ -3,9 +3,6 @@
 TRUTHS = [
     "1 < 1.5 && 2u >= 2 && 2.5 > 2",
     "[1, 2, 2].isSorted() && ![2, 1].isSorted() && [1, 2].sum() == 3 && [1.5, 0.5].min() == 0.5",
-    "['a', 'b'].max() == 'b' && [duration('1s'), duration('2s')].sum() == duration('3s')",
-    "[1, 2, 1].indexOf(1) == 0 && [1, 2, 1].lastIndexOf(1) == 2 && ['a'].indexOf('b') == -1",
-    "[3, 1, 3].distinct().sort() == [1, 3] && lists.range(2) == [0, 1] && [[1], [2]].flatten() == [1, 2]",
     "'a1b22'.find('[0-9]+') == '1' && 'a1b22'.findAll('[0-9]+') == ['1', '22'] && 'ab'.findAll('.', 1) == ['a']",
     "'Ab c'.lowerAscii().split(' ') == ['ab', 'c'] && 'abc'.indexOf('c') == 2 && '%d%s'.format([1, 'a']) == '1a'",
     "sets.contains([1, 2], [2]) && sets.intersects([1], [1, 3]) && !sets.equivalent([1], [2])",
@@ -27,6 +24,11 @@ TRUTHS = [
     "semver('1.2.3-rc.2').isLessThan(semver('1.2.3-rc.10')) && semver('1.2.3').isGreaterThan(semver('1.2.3-a'))",
     "semver('v1.02', true) == semver('1.2.0') && !isSemver('v1.2.3') && semver('1.2.3+x').patch() == 3",
     "!format.dns1123Label().validate('a').hasValue() && format.dns1123Label().validate('A').value().size() == 1",
-    "format.uuid().validate('a') != optional.none() && format.dns1123LabelPrefix().validate('a-') == optional.none()",
     "format.named('labelValue').hasValue() && !format.named('other').hasValue()",
 ]
+UNBOUNDED = [
+    "['a', 'b'].max() == 'b' && [duration('1s'), duration('2s')].sum() == duration('3s')",
+    "[1, 2, 1].indexOf(1) == 0 && [1, 2, 1].lastIndexOf(1) == 2 && ['a'].indexOf('b') == -1",
+    "format.uuid().validate('a') != optional.none() && format.dns1123LabelPrefix().validate('a-') == optional.none()",
+]
+"""Upstream cannot estimate the cost of these, and so refuses them in a schema."""

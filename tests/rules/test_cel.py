@@ -6,12 +6,12 @@ from kubeling.api.core_v1 import Pod
 from kubeling.api.meta_v1 import ObjectMeta
 from kubeling.api.model import freeze
 from kubeling.rules import cel
-from tests.rules.cel_cases import TRUTHS
+from tests.rules.cel_cases import TRUTHS, UNBOUNDED
 
 ENVIRONMENT = cel.Environment({"x": "dyn"})
 
 
-@pytest.mark.parametrize("source", TRUTHS)
+@pytest.mark.parametrize("source", TRUTHS + UNBOUNDED)
 def test_kubernetes_libraries(source):
     assert ENVIRONMENT.compile(source).evaluate({}) is True
 

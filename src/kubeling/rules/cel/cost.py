@@ -58,11 +58,9 @@ _COSTS: dict[str, Callable[..., int]] = _by_function(
     ("isSorted sum min max indexOf lastIndexOf", _scan_items),
     ("sets.contains sets.intersects", lambda a, b: 1 + a.size * b.size),
     ("sets.equivalent", lambda a, b: 1 + 2 * a.size * b.size),
-    ("distinct sort", lambda subject: 2 * subject.size**2),
 )
 _RESULTS: dict[str, Callable[..., Shape]] = _by_function(
     ("lowerAscii upperAscii substring trim replace dyn value orValue optional.of", lambda first, *rest: first),
-    ("distinct sort reverse slice", lambda first, *rest: first),
     ("_+_", lambda a, b: replace(a, size=a.size + b.size, item=a.item or b.item) if a.type != "dyn" else a),
     ("_[_] _[?_]", lambda holder, key: _item(holder)),
     ("split findAll", lambda text, *rest: Shape("list", text.size if len(rest) < 2 else 1, _SCALAR)),

@@ -18,7 +18,7 @@ LIBRARY = (*amounts.FUNCTIONS, *network.FUNCTIONS, *sequences.FUNCTIONS)
 TOO_COSTLY = "operation cancelled: actual cost limit exceeded"
 
 _MOST_GROWTH = 10_000
-_EXTENSIONS = [{"name": name} for name in ("optional", "sets", "lists", "two-var-comprehensions")]
+_EXTENSIONS = [{"name": name} for name in ("optional", "sets", "two-var-comprehensions")]
 ACROSS_NUMBERS = [
     Function(f"_{operator}_({left}, {right})", "bool", None)
     for operator in ("<", "<=", ">", ">=")

@@ -9,6 +9,7 @@ from kubeling.api.builtin import RESOURCES
 from kubeling.api.objects import CustomObject, Object, T
 from kubeling.api.policy_v1 import Eviction
 from kubeling.api.resource import Resource
+from kubeling.api.schema import fields_of
 
 BY_TYPE: dict[type[Object], Resource[Any]] = {resource.type: resource for resource in RESOURCES}
 BY_KIND: dict[tuple[str, str], Resource[Any]] = {(each.api_version, each.kind): each for each in RESOURCES}
@@ -22,6 +23,11 @@ def resource_of(cls: type[T]) -> Resource[T]:
 @lru_cache(512)
 def builtin_named(word: str) -> Resource[Any] | None:
     return next((resource for resource in RESOURCES if resource.answers_to(word)), None)
+
+
+def kind_of(cls: type[Object]) -> tuple[str, str]:
+    """The apiVersion and kind that a class declares."""
+    return fields_of(cls)["apiVersion"].zero, fields_of(cls)["kind"].zero
 
 
 def type_of(api_version: str, kind: str) -> type[Object]:

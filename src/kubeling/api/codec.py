@@ -10,7 +10,7 @@ import msgspec
 from kubeling.api import model
 from kubeling.api.conform import Conformer, Mismatch, parse_quantity, parse_time
 from kubeling.api.model import EMPTY, FieldsV1, Map, MicroTime, freeze
-from kubeling.api.objects import CustomObject
+from kubeling.api.objects import CustomObject, Object
 from kubeling.api.schema import Shape
 
 S = TypeVar("S", bound=msgspec.Struct)
@@ -41,6 +41,9 @@ def encode(value: object) -> bytes:
     """Compact JSON with sorted map keys, of an object, a part of one, or plain values."""
     if type(value) is CustomObject and value.rest:
         return b"%b,%b" % (_encode(model.replace(value, rest=EMPTY))[:-1], _encode(value.rest)[1:])
+    if isinstance(value, Object) and not type(value).__module__.startswith("kubeling."):
+        # A user's class gives its kind as a plain default, and defaults are left out.
+        return _encode({"kind": value.kind, "apiVersion": value.api_version, **msgspec.json.decode(_encode(value))})
     return _encode(value)
 
 

@@ -11,7 +11,7 @@ from kubeling.api.resource import Resource
 from kubeling.apiserver.pipeline import ApiServer
 from kubeling.client.occurrence import Occurrence
 from kubeling.client.protocol import Client
-from kubeling.client.request import ADMIN, Listing, Reply, Request, User, Watch, WatchEvent
+from kubeling.client.request import ADMIN, Listing, Reply, Request, User, Watch, WatchEvent, update_as_patch
 
 
 class DirectClient(Client):
@@ -41,8 +41,11 @@ class CheckedClient(DirectClient):
         self._user = user
 
     async def send(self, request: Request) -> Reply:
-        request.user = self._user
-        if (body := request.body) is not None:
+        request.user, cls = self._user, request.resource.type
+        is_users_class = cls is not CustomObject and cls not in catalog.BY_TYPE
+        if is_users_class and request.base and request.body:
+            request.verb, request.patch = "patch", update_as_patch(request.base, request.body)
+        elif (body := request.body) is not None:
             unknown: list[str] = []
             try:
                 request.body = decode(encode(body), catalog.type_of(body.api_version, body.kind), unknown)
@@ -51,8 +54,8 @@ class CheckedClient(DirectClient):
                     f"{body.kind} {quoted(body.metadata.name)} is not well formed: {error}"
                 ) from None
             request.strays += tuple(f"unknown field {quoted(path)}" for path in unknown)
-        reply, cls = await super().send(request), request.resource.type
-        if cls is CustomObject or cls in catalog.BY_TYPE:
+        reply = await super().send(request)
+        if not is_users_class:
             return reply
         if isinstance(reply.value, Listing):
             reply.value.items = [recast(item, cls) for item in reply.value.items]

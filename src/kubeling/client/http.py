@@ -10,7 +10,7 @@ from urllib.parse import quote
 import msgspec
 
 from kubeling.api import catalog
-from kubeling.api.codec import DecodeError, decode, encode, parse_json, to_json
+from kubeling.api.codec import DecodeError, decode, encode, parse_json
 from kubeling.api.errors import ApiError, BadRequest, InternalError
 from kubeling.api.meta_v1 import ListMeta, Status
 from kubeling.api.model import replace
@@ -23,8 +23,8 @@ from kubeling.client.event_sender import EventSender
 from kubeling.client.kubeconfig import in_cluster, load
 from kubeling.client.occurrence import Occurrence
 from kubeling.client.protocol import Client
-from kubeling.client.request import PATCH_MEDIA_TYPES, Listing, Query, Reply, Request, WatchEvent
-from kubeling.rules.patches import merge_diff, merge_patch
+from kubeling.client.request import PATCH_MEDIA_TYPES, Listing, Query, Reply, Request, WatchEvent, update_as_patch
+from kubeling.rules.patches import merge_patch
 
 _PAGE_SIZE = 500
 
@@ -130,9 +130,7 @@ class HttpClient(Client):
         return _call("DELETE", request, _read_options(request.query), encode(options))
 
     async def _change(self, request: Request, old: Object, new: Object) -> Call:
-        patch = merge_diff(to_json(old), to_json(new))
-        expected = {"resourceVersion": new.metadata.resource_version, "uid": new.metadata.uid}
-        patch.setdefault("metadata", {}).update({key: value for key, value in expected.items() if value})
+        patch = update_as_patch(old, new)
         subresource = request.resource.subresource(request.subresource)
         if subresource is None or "patch" in subresource.verbs:
             return _write("PATCH", request, patch, PATCH_MEDIA_TYPES["merge"])

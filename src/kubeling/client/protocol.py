@@ -58,7 +58,8 @@ class Client(ABC):
         if not isinstance(kind, str):
             if builtin := catalog.BY_TYPE.get(kind):
                 return builtin
-            found: Resource[T] = await self.resource(kind().kind, api_version=kind().api_version)
+            api_version, name = catalog.kind_of(kind)
+            found: Resource[T] = await self.resource(name, api_version=api_version)
             return dataclasses.replace(found, type=kind)
         for refresh in (False, True):
             for resource in await self.discover(refresh=refresh):

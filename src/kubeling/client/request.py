@@ -4,11 +4,13 @@ from typing import Any, Generic, Literal, NamedTuple, Protocol
 
 import msgspec
 
+from kubeling.api.codec import to_json
 from kubeling.api.meta_v1 import DeleteOptions
 from kubeling.api.model import EMPTY, Map, Struct
 from kubeling.api.objects import Object, T
 from kubeling.api.resource import Resource
 from kubeling.api.selectors import ANY_FIELDS, EVERYTHING, FieldSelector, Selector
+from kubeling.rules.patches import merge_diff
 
 Verb = Literal["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"]
 PatchType = Literal["merge", "strategic", "json", "apply"]
@@ -71,6 +73,14 @@ class Request(msgspec.Struct, gc=False):
 
     def warn(self, *warnings: str) -> None:
         self.warnings = tuple(dict.fromkeys((*self.warnings, *warnings)))
+
+
+def update_as_patch(old: Object, new: Object) -> dict[str, Any]:
+    """A merge patch that conflicts as the update would, and spares the fields that the objects' class lacks."""
+    patch = merge_diff(to_json(old), to_json(new))
+    expected = {"resourceVersion": new.metadata.resource_version, "uid": new.metadata.uid}
+    patch.setdefault("metadata", {}).update({key: value for key, value in expected.items() if value})
+    return patch
 
 
 class Listing(msgspec.Struct, Generic[T]):

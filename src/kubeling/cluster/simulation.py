@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from kubeling.api.authentication_v1 import TokenRequest, TokenRequestSpec
 from kubeling.api.catalog import BY_TYPE
-from kubeling.api.core_v1 import Event, ServiceAccount
+from kubeling.api.core_v1 import Event, Pod, ServiceAccount
 from kubeling.api.objects import Object, T
 from kubeling.apiserver.access.users import account_user
 from kubeling.apiserver.direct import CheckedClient
@@ -220,6 +220,11 @@ class Simulation:
         """Takes an object, or a kind and a name."""
         obj = kind if isinstance(kind, Object) else await self.assembly.client.get(kind, name, namespace)
         await self.assembly.client.delete(obj, propagation=propagation, grace_seconds=grace_seconds)
+        await self.react()
+
+    async def evict(self, pod: Pod) -> None:
+        """As a drain does. Raises TooManyRequests while a disruption budget forbids it."""
+        await self.assembly.client.evict(pod)
         await self.react()
 
     async def events(self, about: Object | None = None, *, reason: str = "") -> builtins.list[Event]:

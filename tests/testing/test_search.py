@@ -1,0 +1,93 @@
+"""The fault search finds planted bugs, and none in their fixed twins. `--kubeling-seeds` searches further."""
+
+from pathlib import Path
+
+import pytest
+
+from examples.operators import planted_bugs as operators
+from examples.operators.backups import Backup, BackupSpec, backups
+from kubeling.api.meta_v1 import ObjectMeta
+from kubeling.testing.faults import parse_plan
+from kubeling.testing.search import FaultFound, Search
+from tests.stories import config_map
+
+APP = config_map("shop", labels={"role": "app"})
+SECRET = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "shop"}}
+
+
+def install(cluster):
+    cluster.apply([config_map("register"), APP])
+
+
+def add_secret(cluster):
+    cluster.apply({**SECRET, "metadata": {"name": "orphan"}})
+    cluster.apply(APP)
+    cluster.apply(SECRET)
+
+
+def install_and_remove(cluster):
+    cluster.apply(APP)
+    cluster.settle()
+    cluster.delete("cm", "shop")
+
+
+BUGS = [
+    (operators.remembers_its_child, operators.looks_for_its_child, install, "one Secret default/key-* too many"),
+    (operators.trusts_its_cache, operators.asks_before_deleting, add_secret, "a Secret default/shop is missing"),
+    (
+        operators.waits_for_the_delete_event,
+        operators.cleans_up_then_lets_go,
+        install_and_remove,
+        "one ClusterRole app-shop too many",
+    ),
+    (
+        operators.lets_go_too_early,
+        operators.cleans_up_then_lets_go,
+        install_and_remove,
+        "one ClusterRole app-shop too many",
+    ),
+    (operators.appends_on_every_try, operators.appends_if_absent, install, '"shop shop" instead of "shop"'),
+]
+
+
+@pytest.mark.parametrize(
+    ("buggy", "story", "symptom"), [pytest.param(bug, story, symptom, id=bug.name) for bug, _, story, symptom in BUGS]
+)
+def test_a_planted_bug_is_found_shrunk_to_one_fault_and_replayed(cluster, buggy, story, symptom):
+    cluster.run(buggy)
+    start = cluster.snapshot()
+    with pytest.raises(FaultFound) as found:
+        Search(cluster, lambda: story(cluster)).run(200)
+    assert symptom in str(found.value)
+    assert len(found.value.plan.faults) == 1
+    cluster.restore(start)
+    with pytest.raises(FaultFound) as replayed:
+        Search(cluster, lambda: story(cluster)).run(0, parse_plan(str(found.value).rpartition("=")[2]))
+    assert str(replayed.value) == str(found.value)
+
+
+@pytest.mark.faults(seeds=20)
+@pytest.mark.parametrize(("fixed", "story"), [pytest.param(fix, story, id=bug.name) for bug, fix, story, _ in BUGS])
+def test_its_fixed_twin_survives(cluster, fixed, story):
+    cluster.run(fixed)
+    story(cluster)
+
+
+def test_an_invariant_is_checked_after_every_write(cluster):
+    def at_most_one_key(state):
+        assert len(state.list("secrets")) <= 1, "two keys"
+
+    cluster.run(operators.remembers_its_child)
+    with pytest.raises(FaultFound, match="The invariant failed: AssertionError: two keys"):
+        Search(cluster, lambda: install(cluster), at_most_one_key).run(200)
+
+
+@pytest.mark.faults(seeds=20)
+def test_the_example_operator(cluster):
+    cluster.apply(Path(operators.__file__).with_name("backup-crd.yaml"))
+    cluster.run(backups)
+    cluster.apply([Backup(metadata=ObjectMeta(name=name), spec=BackupSpec(database="shop")) for name in ("old", "new")])
+    cluster.wait_for(Backup, "new", "Done")
+    cluster.delete(Backup, "old")
+    cluster.settle()
+    assert cluster.get("cm", "catalog").data == {"new": "shop"}

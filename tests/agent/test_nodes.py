@@ -3,7 +3,7 @@
 import pytest
 
 from kubeling import ApiError, Cluster, InputError
-from tests.stories import condition, deployment, names, pod, service
+from tests.stories import condition, deployment, names, pod, service, stateful_set
 
 ZONE = "topology.kubernetes.io/zone"
 STORAGE_CLASS = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "provisioner": "kubernetes.io/gce-pd"}
@@ -99,6 +99,13 @@ def test_a_claim_gets_a_volume_in_its_nodes_zone_which_grows_and_goes_with_it(cl
     cluster.delete("pvc", "data")
     cluster.settle()
     assert cluster.list("pv") == []
+
+
+def test_a_stateful_sets_volumes_lie_in_the_zones_of_its_pods(cluster):
+    cluster.apply(stateful_set("db", claims=True))
+    cluster.settle()
+    zones = [(cluster.get("nodes", each.spec.node_name).metadata.labels[ZONE],) for each in cluster.list("pods")]
+    assert zones == [zones_of(cluster, f"data-db-{ordinal}") for ordinal in range(3)]
 
 
 def test_any_class_is_provisioned_within_the_zones_that_it_allows(cluster):

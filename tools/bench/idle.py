@@ -31,7 +31,7 @@ def idle(side: Side, scaled: Scaled) -> list[Figure]:
         before = psutil.Process(cluster.child.pid).cpu_times()
         time.sleep(_SECONDS_WATCHED)
         after = psutil.Process(cluster.child.pid).cpu_times()
-    spent = after.user + after.system - before.user - before.system
+    spent = round(after.user + after.system - before.user - before.system, 3)
     return [Figure("share of a core", 100 * spent / _SECONDS_WATCHED, "%", "< 2 %")]
 
 

@@ -39,3 +39,6 @@ def test_kubectl_reaches_a_real_process(target, tmp_path):
                 assert response.read().decode() == page
     assert "GET /page" in target.kubectl("logs web --tail 1 --since 1m --timestamps")
     assert "web" in target.kubectl("top pods")
+    assert f"system:serviceaccount:{target.namespace}:default" in target.kubectl(
+        f"exec web -- {kubectl[0]} auth whoami"
+    )

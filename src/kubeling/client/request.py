@@ -68,6 +68,8 @@ class Request(msgspec.Struct, gc=False):
     """Strict, Ignore or Warn. Empty means Warn."""
     strays: tuple[str, ...] = ()
     """What decoding the body passed over, such as `unknown field "x"`. `field_validation` decides what follows."""
+    manager_is_implied: bool = False
+    """By the client's User-Agent, in which case admission is not told of it."""
     warnings: tuple[str, ...] = ()
     """Filled in by the server, for failures too."""
 

@@ -1,6 +1,7 @@
 """The built-in control loops, one a file, written on the same runtime as a user's."""
 
 from kubeling.controllers import (
+    admission_policy_status,
     autoscaler,
     cluster_role_aggregation,
     cron_job,
@@ -35,6 +36,7 @@ _FIXED: tuple[Part, ...] = (
     service_account.service_account,
     service_account_token.service_account_token,
     cluster_role_aggregation.cluster_role_aggregation,
+    admission_policy_status.admission_policy_status,
     namespace.NamespaceController(),
     garbage_collector.GarbageCollector(),
     resource_quota.ResourceQuotaController(),

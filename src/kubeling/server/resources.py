@@ -89,3 +89,4 @@ def _read_write(request: Request, call: Call, options: Options, body: bytes) -> 
         decoding.read_object(request, body, content_type)
     must_name_itself = request.patch_type == "apply"
     request.manager = options.manager or ("" if must_name_itself else manager_of(call.headers.get("User-Agent", "")))
+    request.manager_is_implied = not options.manager

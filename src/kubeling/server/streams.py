@@ -9,6 +9,7 @@ from kubeling.apiserver.pipeline import ApiServer
 from kubeling.client.node_access import LogOptions, NodeAccess, chosen_container, not_run_here
 from kubeling.client.request import Request
 from kubeling.server import port_forward, remote_command
+from kubeling.server.connect import admit_connection
 from kubeling.server.exchange import TEXT, Answer, Call
 from kubeling.server.options import Parameters
 
@@ -17,6 +18,7 @@ _LEAST = {"tailLines": 0, "limitBytes": 1, "sinceSeconds": 1}
 
 async def open_stream(api: ApiServer, request: Request, call: Call) -> Answer:
     subject, given = (await api.handle(request)).value, Parameters(call.query)
+    await admit_connection(api, request, given, call.path)
     if isinstance(subject, Node) and call.path.rstrip("/").endswith("/proxy/metrics"):
         gauges = _nodes(api, subject.metadata.name).gauges(subject.metadata.name)
         return Answer(

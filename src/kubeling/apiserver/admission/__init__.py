@@ -8,6 +8,8 @@ from kubeling.apiserver.admission.chain import Chain, Plugin
 from kubeling.apiserver.admission.default_ingress_class import DefaultIngressClass
 from kubeling.apiserver.admission.default_storage_class import DefaultStorageClass
 from kubeling.apiserver.admission.default_toleration_seconds import DefaultTolerationSeconds
+from kubeling.apiserver.admission.dynamic.policies import ValidatingAdmissionPolicy
+from kubeling.apiserver.admission.dynamic.webhooks import MutatingAdmissionWebhook, ValidatingAdmissionWebhook
 from kubeling.apiserver.admission.limit_ranger import LimitRanger
 from kubeling.apiserver.admission.namespace_lifecycle import NamespaceLifecycle
 from kubeling.apiserver.admission.persistent_volume_claim_resize import PersistentVolumeClaimResize
@@ -37,6 +39,9 @@ PLUGINS: tuple[type[Plugin], ...] = (
     CertificateApproval,
     CertificateSigning,
     DefaultIngressClass,
+    MutatingAdmissionWebhook,
+    ValidatingAdmissionPolicy,
+    ValidatingAdmissionWebhook,
     ResourceQuota,
 )
 

@@ -51,9 +51,9 @@ class Chain:
     def reconsider(self) -> None:
         self._steps.clear()
 
-    async def mutate(self, write: Write[Any]) -> None:
+    async def mutate(self, write: Write[Any], without: Step | None = None) -> None:
         for step in self._steps_for("mutate", write):
-            if pending := step(write):
+            if step != without and (pending := step(write)):
                 await pending
 
     async def validate(self, write: Write[Any]) -> None:

@@ -38,7 +38,7 @@ class Converter:
 
     def _refreshed(self, obj: CustomObject) -> CustomObject:
         """What was stored before the definition last changed is read under its present schema."""
-        if int(obj.metadata.resource_version) > self._revision:
+        if (version := obj.metadata.resource_version).isdecimal() and int(version) > self._revision:
             return obj
         return self._defaulted(self._pruned(replace(obj, kind=self._crd.status.accepted_names.kind)))
 

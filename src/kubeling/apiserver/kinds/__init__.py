@@ -5,6 +5,7 @@ from typing import Any
 from kubeling.api.builtin import RESOURCES
 from kubeling.apiserver.kind import Kind
 from kubeling.apiserver.kinds import (
+    admissionregistration,
     apiextensions,
     apps,
     autoscaling,
@@ -23,6 +24,7 @@ from kubeling.apiserver.kinds import (
 )
 
 _GROUPS = (
+    admissionregistration,
     apiextensions,
     apps,
     autoscaling,

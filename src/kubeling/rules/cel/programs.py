@@ -170,7 +170,7 @@ class Program:
             bindings = values if isinstance(values, Bindings) else self._environment.bind(values)
             result = self._expression.eval(bindings.activation)
             value = result.plain_value()
-        except RuntimeError as error:
+        except (RuntimeError, SystemError) as error:
             raise EvaluationError(_reworded(_STATUS.sub("", str(error)))) from None
         if isinstance(value, str) and result.type() == cel.Type.ERROR:
             raise EvaluationError(_reworded(_STATUS.sub("", value)))

@@ -52,8 +52,11 @@ def _url(path: str, text: str) -> Errors:
 
 
 def _service(service: admission.ServiceReference | extensions.ServiceReference) -> Errors:
-    yield from v.filled("name", service.name)
-    yield from v.filled("namespace", service.namespace)
+    blamed = ("name", "namespace")
+    if isinstance(service, admission.ServiceReference):
+        blamed = ("namespace", "name")  # Upstream has them the wrong way round.
+    yield from v.filled(blamed[0], service.name)
+    yield from v.filled(blamed[1], service.namespace)
     if not 0 < (service.port or 0) < 2**16:
         yield error.invalid("port", service.port, "port is not valid: must be between 1 and 65535, inclusive")
     if (path := service.path) and path != "/":

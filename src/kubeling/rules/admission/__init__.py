@@ -1,0 +1,1 @@
+"""What admission webhooks and policies match, and the expressions that they hold."""

@@ -36,6 +36,7 @@ _VERBS: dict[str, Action] = {
     "deletecollection": deletion.delete_collection,
 }
 _READS = frozenset(["get", "list", "watch"])
+_LONGEST_RETRYING = 34
 _BOOKKEEPING = frozenset(["events", "leases"])
 
 
@@ -75,11 +76,16 @@ class ApiServer:
         action = served.kind.actions.get((request.verb, request.subresource)) or _usual_action(served, request)
         if served.kind.before_request:
             await served.kind.before_request(self)
+        first_lost = 0.0
         while True:
             before = served.table.revision
             try:
                 reply = await action(self, served, request)
             except Stale:
+                # A webhook that changes the object it is asked about would make this go on for ever.
+                first_lost = first_lost or self.clock.time()
+                if self.clock.time() > first_lost + _LONGEST_RETRYING:
+                    raise errors.Timeout("Timeout: request did not complete within requested timeout") from None
                 continue
             if served.table.revision != before and request.resource.plural not in _BOOKKEEPING:
                 self.clock.progress += request.verb not in _READS

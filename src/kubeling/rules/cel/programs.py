@@ -155,7 +155,7 @@ class Program:
         self._environment = environment
         tree = checked(environment.checker, source, given)
         self.result_type = tree.type_of(tree.root)
-        """The name of a primitive type, or dyn, list, map or other."""
+        """The name of a primitive type, or dyn, null_type, list, map or other."""
         self.references = _references(tree)
         """Each variable that it names, and each field that it selects from one: `object`, `object.spec`."""
         self._explodes = Growth(tree).peak > _MOST_GROWTH

@@ -13,7 +13,13 @@ _TYPES: dict[str, messages.Fields] = {
     "Packed": {"checked": (2, "Checked")},
     "Checked": {"references": (2, "map<int64,Reference>"), "types": (3, "map<int64,Type>"), "root": (4, "Expr")},
     "Reference": {},
-    "Type": {"dyn": (1, "Reference"), "primitive": (3, "int64"), "list": (6, "Elements"), "map": (7, "Reference")},
+    "Type": {
+        "dyn": (1, "Reference"),
+        "null_type": (2, "int64"),
+        "primitive": (3, "int64"),
+        "list": (6, "Elements"),
+        "map": (7, "Reference"),
+    },
     "Elements": {"element": (1, "Type")},
     "Expr": {
         "id": (2, "int64"),
@@ -65,9 +71,11 @@ class Tree:
         return bytes(self._packed.SerializeToString())
 
     def type_of(self, node: Node) -> str:
-        """The name of a primitive type, or dyn, list, map or other."""
+        """The name of a primitive type, or dyn, null_type, list, map or other."""
         type = self._packed.checked.types[node.id]
-        return next((form for form in ("dyn", "list", "map") if type.HasField(form)), _PRIMITIVES[type.primitive])
+        return next(
+            (form for form in ("dyn", "null_type", "list", "map") if type.HasField(form)), _PRIMITIVES[type.primitive]
+        )
 
     def redirect(self, node: Node, function: str) -> None:
         node.call.function = function

@@ -10,11 +10,11 @@ from kubeling.api.apiextensions_v1 import CustomResourceDefinition
 from kubeling.api.catalog import resource_of
 from kubeling.api.core_v1 import Namespace
 from kubeling.api.meta_v1 import LabelSelector
+from kubeling.api.model import replace
 from kubeling.api.objects import Object
 from kubeling.api.resource import Resource
 from kubeling.api.selectors import selector
 from kubeling.apiserver.access.users import AUTHENTICATED, account_user
-from kubeling.api.model import replace
 from kubeling.apiserver.admission.chain import Plugin
 from kubeling.apiserver.admission.dynamic.views import View, name_of, namespace_of, objects_of
 from kubeling.apiserver.kind import Operation, Write

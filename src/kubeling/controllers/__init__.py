@@ -64,6 +64,7 @@ _FIXED: tuple[Part, ...] = (
     volume_binding.volume_release,
     volume_protection.claim_protection,
     volume_protection.volume_protection,
+    volume_protection.attributes_protection,
     ephemeral_volume.ephemeral_volume,
     resource_claim.claims_from_templates,
     resource_claim.claim_release,

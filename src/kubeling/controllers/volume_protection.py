@@ -1,10 +1,11 @@
-"""A claim outlives the pods that use it, and a volume its claim."""
+"""A claim outlives the pods that use it, a volume its claim, and an attributes class both."""
 
 from collections.abc import Iterator
 
 from kubeling.api.core_v1 import PersistentVolume, PersistentVolumeClaim, Pod
 from kubeling.api.objects import Key
-from kubeling.rules.volumes import CLAIM_FINALIZER, VOLUME_FINALIZER, claim_names
+from kubeling.api.storage_v1 import VolumeAttributesClass
+from kubeling.rules.volumes import ATTRIBUTES_FINALIZER, CLAIM_FINALIZER, VOLUME_FINALIZER, claim_names
 from kubeling.runtime.changes import Changed
 from kubeling.runtime.context import Context
 from kubeling.runtime.controller import controller
@@ -52,3 +53,28 @@ async def volume_protection(volume: PersistentVolume, ctx: Context) -> None:
         await ctx.add_finalizer(volume, VOLUME_FINALIZER)
     elif volume.status.phase != "Bound":
         await ctx.remove_finalizer(volume, VOLUME_FINALIZER)
+
+
+def _classes_being_deleted(_: object, informers: Informers) -> Iterator[Key]:
+    return (key for key, each in informers[VolumeAttributesClass].objects.items() if each.metadata.deletion_timestamp)
+
+
+def _classes_in_use(ctx: Context) -> Iterator[str | None]:
+    yield from (volume.spec.volume_attributes_class_name for volume in ctx.cache(PersistentVolume).objects.values())
+    for claim in ctx.cache(PersistentVolumeClaim).objects.values():
+        yield from (claim.spec.volume_attributes_class_name, claim.status.current_volume_attributes_class_name)
+        if change := claim.status.modify_volume_status:
+            yield change.target_volume_attributes_class_name
+
+
+@controller(
+    VolumeAttributesClass,
+    watches(PersistentVolume, _classes_being_deleted),
+    watches(PersistentVolumeClaim, _classes_being_deleted),
+    name="volumeattributesclass-protection",
+)
+async def attributes_protection(attributes: VolumeAttributesClass, ctx: Context) -> None:
+    if not attributes.metadata.deletion_timestamp:
+        await ctx.add_finalizer(attributes, ATTRIBUTES_FINALIZER)
+    elif attributes.metadata.name not in _classes_in_use(ctx):
+        await ctx.remove_finalizer(attributes, ATTRIBUTES_FINALIZER)

@@ -1,15 +1,16 @@
-"""Claims and volumes start with the finalizer that keeps them while they are in use."""
+"""Claims, volumes and their attributes classes start with the finalizer that keeps them while they are in use."""
 
 from typing import Any
 
 from kubeling.api.objects import with_metadata
 from kubeling.apiserver.admission.chain import Plugin
 from kubeling.apiserver.kind import Write
-from kubeling.rules.volumes import CLAIM_FINALIZER, VOLUME_FINALIZER
+from kubeling.rules.volumes import ATTRIBUTES_FINALIZER, CLAIM_FINALIZER, VOLUME_FINALIZER
 
 _FINALIZERS = {
     "persistentvolumeclaims": CLAIM_FINALIZER,
     "persistentvolumes": VOLUME_FINALIZER,
+    "volumeattributesclasses.storage.k8s.io": ATTRIBUTES_FINALIZER,
 }
 
 

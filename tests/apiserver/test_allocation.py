@@ -73,10 +73,10 @@ def test_every_node_port_is_given_once_and_then_the_range_is_full():
 
 def test_claims_survive_a_restart(tmp_path):
     async def story():
-        store = SqliteStore(tmp_path / "state.db", environment())
+        store = SqliteStore.open(tmp_path / "state.db", environment())
         await (await started(store)).create(service("web", 30080))
         await store.close()
-        store = SqliteStore(tmp_path / "state.db", environment())
+        store = SqliteStore.open(tmp_path / "state.db", environment())
         try:
             with pytest.raises(ApiError, match="already allocated"):
                 await (await started(store)).create(service("other", 30080))

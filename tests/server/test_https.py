@@ -10,14 +10,15 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from kubeling.api import errors
 from kubeling.apiserver.bootstrap import ensure_system_objects
 from kubeling.apiserver.pipeline import ApiServer
 from kubeling.base.clock import Clock
 from kubeling.base.environment import Environment
 from kubeling.base.loop import run_in_real_time
 from kubeling.base.streams import Streams
+from kubeling.server.address import Address
 from kubeling.server.https import Server
-from kubeling.storage.database import StorageError
 from kubeling.storage.store import Store
 from tools.api import Api
 
@@ -35,7 +36,7 @@ def serve(directory, story=lambda server, client: None, *, store=None, port=None
 
     async def main():
         api = await api_server(store)
-        server = await Server.start(api, api.env, directory, port=port)
+        server = await Server.start(api, api.env, directory, Address(port=port))
         try:
             server.write_kubeconfig(directory / "kubeconfig")
             with contextlib.closing(Api(directory / "kubeconfig")) as client:
@@ -126,7 +127,7 @@ def test_closing_does_not_wait_for_watchers(tmp_path):
 def test_nothing_is_shown_while_the_disk_fails(tmp_path):
     class FullDisk(Store):
         async def durable(self):
-            raise StorageError("cannot write state.db: disk full")
+            raise errors.internal("cannot write state.db: disk full")
 
     def story(server, client):
         for response in (client.post(MAPS, {"metadata": {"name": "a"}}), client.get(MAPS)):

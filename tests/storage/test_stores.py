@@ -12,7 +12,7 @@ from kubeling.base.clock import Clock
 from kubeling.base.environment import Environment
 from kubeling.base.streams import Streams
 from kubeling.storage import table as tables
-from kubeling.storage.database import StorageError
+from kubeling.storage.records import StorageError
 from kubeling.storage.sqlite import SqliteStore
 from kubeling.storage.store import Stale, Store
 
@@ -23,7 +23,7 @@ def named(name, namespace="default"):
 
 def run(story, path=None):
     async def main():
-        store = SqliteStore(path, Environment(Clock(), Streams(0))) if path else Store()
+        store = SqliteStore.open(path, Environment(Clock(), Streams(0))) if path else Store()
         try:
             return await story(store, store.table("configmaps"))
         finally:
@@ -91,7 +91,7 @@ def test_objects_the_log_and_the_revision_outlast_the_process(tmp_path):
 def test_a_file_in_use_is_refused(tmp_path):
     async def story(store, table):
         with pytest.raises(StorageError, match="another process"):
-            SqliteStore(tmp_path / "state.db", Environment(Clock(), Streams(0)))
+            SqliteStore.open(tmp_path / "state.db", Environment(Clock(), Streams(0)))
 
     run(story, tmp_path / "state.db")
 

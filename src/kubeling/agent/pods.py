@@ -18,6 +18,7 @@ from kubeling.api.core_v1 import Node, Pod, PodStatus
 from kubeling.api.errors import NotFound, ServiceUnavailable
 from kubeling.api.model import replace
 from kubeling.api.objects import Key, display, key_of
+from kubeling.base.metrics import Family, Labels
 from kubeling.rules.nodes import is_failed
 from kubeling.rules.pods import has_ended, is_ready
 from kubeling.rules.requests import pod_requests
@@ -29,6 +30,7 @@ from kubeling.runtime.queue import WorkQueue
 _ARRIVED = Changed.ADDED | Changed.POD_NODE
 _ORDERS = Changed.SPEC | Changed.DELETION
 _RESCRIPTED = Changed.ANNOTATIONS | Changed.LABELS
+_EPHEMERAL = Family("kubelet_managed_ephemeral_containers", "Ephemeral containers in the pods of this agent's nodes.")
 
 
 class PodWorkers:
@@ -58,6 +60,10 @@ class PodWorkers:
         pleg.follow(containers, runtime.env, self._container_changed)
         runtime.subscribe(Pod, self._pod_changed)
         runtime.subscribe(Node, self._node_changed)
+        runtime.env.gauge(_EPHEMERAL, self._count_ephemeral)
+
+    def _count_ephemeral(self) -> dict[Labels, int]:
+        return {(): sum(len(pod.spec.ephemeral_containers) for pod in self._pods if pod.spec.node_name in self.hosts)}
 
     def rescript(self) -> None:
         for pod in self._pods:

@@ -1,5 +1,6 @@
 """The objects that a new cluster starts with."""
 
+import contextlib
 import gzip
 from datetime import datetime
 from functools import cache, lru_cache
@@ -16,6 +17,7 @@ from kubeling.api.core_v1 import (
     ServicePort,
     ServiceSpec,
 )
+from kubeling.api.errors import AlreadyExists
 from kubeling.api.meta_v1 import Condition, ObjectMeta
 from kubeling.api.model import Map, replace
 from kubeling.api.networking_v1 import ServiceCIDR, ServiceCIDRSpec, ServiceCIDRStatus
@@ -64,7 +66,7 @@ def _policy() -> list[Object]:
 
 
 @lru_cache(4)
-def _fixed_objects(now: datetime) -> list[tuple[str, Object]]:
+def fixed_objects(now: datetime) -> list[tuple[str, Object]]:
     ready = Condition(type="Ready", status="True", message="Services may use this range", last_transition_time=now)
     objects = [
         *_policy(),
@@ -93,7 +95,7 @@ def _fixed_objects(now: datetime) -> list[tuple[str, Object]]:
 def seed_store(store: Store, now: datetime) -> None:
     """Gives a store that has never been written the fixed objects, which all clusters of a process share."""
     if not store.revision:
-        store.seed(_fixed_objects(now))
+        store.seed(fixed_objects(now))
 
 
 async def ensure_system_objects(api: ApiServer) -> None:
@@ -102,4 +104,5 @@ async def ensure_system_objects(api: ApiServer) -> None:
     client = DirectClient(api, "kube-apiserver")
     for obj in _SYSTEM_OBJECTS:
         if not api.stored(type(obj)).get(obj.metadata.name, obj.metadata.namespace):
-            await client.create(obj)
+            with contextlib.suppress(AlreadyExists):  # Another server may be starting too.
+                await client.create(obj)

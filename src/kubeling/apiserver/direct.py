@@ -17,11 +17,11 @@ from kubeling.client.request import ADMIN, Listing, Reply, Request, User, Watch,
 class DirectClient(Client):
     """For the built-in parts, whose objects are known to be frozen and well typed."""
 
-    concurrency = 1
-
     def __init__(self, api: ApiServer, manager: str) -> None:
         super().__init__(manager)
         self._api = api
+        if not api.store.is_shared:
+            self.concurrency = 1  # No write waits for anything.
 
     async def send(self, request: Request) -> Reply:
         return await self._api.handle(request)

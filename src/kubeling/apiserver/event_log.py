@@ -1,6 +1,7 @@
 """Events as a log: what the built-in parts report becomes Event objects only once somebody looks."""
 
 import contextlib
+from collections.abc import Callable
 
 from kubeling.api.core_v1 import Event, Namespace
 from kubeling.api.model import replace
@@ -33,10 +34,12 @@ class EventLog:
         self._sweep: Timer | None = None
         for event in table.values():
             self._note(Change(0, None, event))
-        table.observe(self._note)
+        env.on_close(table.observe(self._note))
         self._own_observers = table.observer_count
+        self.record: Callable[[Occurrence], None] = self._append
+        """A shared store has no revisions to reserve, so there this is replaced by ordinary writes."""
 
-    def record(self, occurrence: Occurrence) -> None:
+    def _append(self, occurrence: Occurrence) -> None:
         self._store.append_log(occurrence)
         if self._table.observer_count > self._own_observers:
             self._materialise()
@@ -45,7 +48,7 @@ class EventLog:
         """Before Events are read or written: the log becomes objects, and those past their time go."""
         self._materialise()
         cutoff = self._env.clock.time() - TIME_TO_LIVE
-        while self._written and (oldest := next(iter(self._written.items())))[1] <= cutoff:
+        while self._written and not self._store.refusal and (oldest := next(iter(self._written.items())))[1] <= cutoff:
             (namespace, name), _ = oldest
             with contextlib.suppress(Stale):
                 await self._store.remove(self._table, self._table.namespaces[namespace][name])

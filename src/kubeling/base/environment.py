@@ -6,6 +6,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from kubeling.base.clock import Clock, Timer, Work
+from kubeling.base.metrics import Family, Metrics, Reading
 from kubeling.base.streams import Streams
 
 log = logging.getLogger("kubeling")
@@ -23,6 +24,7 @@ class Environment:
     ) -> None:
         self.clock = clock
         self.streams = streams
+        self.metrics = Metrics()
         self.on_failure = on_failure
         """Told of every exception that points to a bug, with the name of what raised it."""
         self._loop = asyncio.get_running_loop()
@@ -35,6 +37,7 @@ class Environment:
 
     def child(self) -> "Environment":
         child = Environment(self.clock, self.streams, self.on_failure)
+        child.metrics = self.metrics
         self._children = [*(other for other in self._children if not other.closed), child]
         return child
 
@@ -67,6 +70,11 @@ class Environment:
         """For a retry's timer: it is work in hand only once something else has changed."""
         seen = self.clock.progress
         return lambda: self.clock.progress != seen
+
+    def gauge(self, family: Family, read: Reading) -> None:
+        """It is read at each scrape, for as long as this environment is open."""
+        self.metrics.gauges[family].append(read)
+        self.on_close(lambda: self.metrics.gauges[family].remove(read))
 
     def on_close(self, cleanup: Callable[[], object]) -> None:
         self._cleanups.append(cleanup)

@@ -8,7 +8,7 @@ import click
 
 from kubeling.cluster.errors import InputError
 
-COMMANDS = ("up", "simulate", "run", "controllers", "scheduler", "agent")
+COMMANDS = ("up", "simulate", "run", "controllers", "scheduler", "agent", "snapshot")
 BAD_INPUT = 2
 
 

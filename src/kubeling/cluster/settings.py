@@ -34,6 +34,7 @@ class Settings:
     static_pods: tuple[Pod, ...] | None = None
     scheduler: Scheduler = field(default_factory=Scheduler)
     routes: tuple[Route, ...] = ()
+    renews_leases: bool = False
 
     def __post_init__(self) -> None:
         if self.nodes < 0:
@@ -53,7 +54,7 @@ class Settings:
 
     @cached_property
     def agent(self) -> Agent:
-        return Agent(strict=self.strict, scripts=self.scripts, static_pods=self.static_pods)
+        return Agent(strict=self.strict, scripts=self.scripts, static_pods=self.static_pods, renews=self.renews_leases)
 
     @property
     def serves_metrics(self) -> bool:

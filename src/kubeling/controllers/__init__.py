@@ -30,6 +30,7 @@ from kubeling.controllers import (
     volume_protection,
     zone_eviction,
 )
+from kubeling.controllers.job.tracking_metric import TrackingMetric
 from kubeling.runtime.part import Part
 
 _FIXED: tuple[Part, ...] = (
@@ -47,6 +48,7 @@ _FIXED: tuple[Part, ...] = (
     daemon_set.daemon_set,
     job.job,
     job.abandoned_tracking,
+    TrackingMetric(),
     cron_job.cron_job,
     ttl_after_finished.ttl_after_finished,
     autoscaler.horizontal_pod_autoscaler,

@@ -9,12 +9,20 @@ from kubeling.api.errors import ApiError, Conflict, NotFound
 from kubeling.base.backoff import Backoff
 from kubeling.base.clock import Timer, Work
 from kubeling.base.environment import Environment, log
+from kubeling.base.metrics import Family, stopwatch
 
 K = TypeVar("K", bound=Hashable)
 
 RETRY = Backoff(0.005, 1000)
 RUNAWAY_LIMIT = 1000
 _KEYS_PER_TURN = 100
+
+_SECONDS = tuple(10.0**power for power in range(-8, 2))
+_DEPTH = Family("workqueue_depth", "Keys that wait.", ("name",))
+_ADDS = Family("workqueue_adds_total", "Keys that were added.", ("name",))
+_RETRIES = Family("workqueue_retries_total", "Keys that failed and were put back.", ("name",))
+_WAITING = Family("workqueue_queue_duration_seconds", "How long a key waited.", ("name",), _SECONDS)
+_WORKING = Family("workqueue_work_duration_seconds", "How long a key took.", ("name",), _SECONDS)
 
 
 class Runaway(Exception):
@@ -40,7 +48,8 @@ class WorkQueue(Generic[K]):
         self.name = name
         self._env, self._handle, self._describe, self._most_workers, self._retry = env, handle, describe, workers, retry
         self._ready: deque[K] = deque()
-        self._wanted: set[K] = set()
+        self._wanted: dict[K, float] = {}
+        """With the time at which each came."""
         self._held: dict[K, int] = {}
         self._timers: dict[tuple[K, bool], Timer] = {}
         self._failures: dict[K, int] = {}
@@ -48,17 +57,21 @@ class WorkQueue(Generic[K]):
         self._worker_starting = False
         self._instant = (0.0, 0)
         self._repeats: dict[K, int] = {}
+        # Upstream's queues are called `deployment`, `replicaset` and so on.
+        self._label = (name.removeprefix("controller ").replace("-", ""),)
+        self._adds = env.metrics.counters[_ADDS]
+        self._waiting, self._working = (env.metrics.histogram(each, *self._label) for each in (_WAITING, _WORKING))
+        env.gauge(_DEPTH, lambda: {self._label: len(self)})
 
     def __len__(self) -> int:
         return len(self._wanted)
 
     def add(self, key: K) -> None:
         if key not in self._wanted:
-            self._wanted.add(key)
+            self._wanted[key] = stopwatch()
+            self._adds[self._label] += 1
             if key not in self._held:
-                self._ready.append(key)
-                if not self._worker_starting:
-                    self._hire()
+                self._offer(key)
 
     def add_at(self, key: K, when: float, *, work: Work = False, why: str = "") -> None:
         """Of several times asked for one key the earliest holds. Handling the key forgets them."""
@@ -78,8 +91,12 @@ class WorkQueue(Generic[K]):
         if holds := self._held.pop(key) - 1:
             self._held[key] = holds
         elif key in self._wanted:
-            self._wanted.remove(key)
-            self.add(key)
+            self._offer(key)
+
+    def _offer(self, key: K) -> None:
+        self._ready.append(key)
+        if not self._worker_starting:
+            self._hire()
 
     def _hire(self) -> None:
         if self._workers < self._most_workers and not self._env.closed:
@@ -103,7 +120,8 @@ class WorkQueue(Generic[K]):
                 self._hire()
 
     async def _process(self, key: K) -> None:
-        self._wanted.remove(key)
+        began = stopwatch()
+        self._waiting.observe(began - self._wanted.pop(key))
         self._held[key] = 1
         if self._timers:
             for slot in ((key, False), (key, True)):
@@ -117,6 +135,7 @@ class WorkQueue(Generic[K]):
         except Exception as error:
             self._failed(key, error)
         finally:
+            self._working.observe(stopwatch() - began)
             self.release(key)
 
     def _count_repeat(self, key: K) -> None:
@@ -131,6 +150,7 @@ class WorkQueue(Generic[K]):
 
     def _failed(self, key: K, error: Exception) -> None:
         failures = self._failures[key] = self._failures.get(key, 0) + 1
+        self._env.metrics.counters[_RETRIES][self._label] += 1
         where = f"{self.name}: {self._describe(key)}"
         if isinstance(error, ApiError) and not (self._env.reports_refusals and error.is_refusal):
             log.log(logging.DEBUG if isinstance(error, Conflict | NotFound) else logging.INFO, "%s: %s", where, error)

@@ -6,6 +6,7 @@ from kubeling.base.environment import log
 from kubeling.runtime.queue import WorkQueue
 from kubeling.scheduler.attempt import Attempt
 from kubeling.scheduler.framework import Handle, Plugin, Unschedulable
+from kubeling.scheduler.metrics import Meter
 from kubeling.scheduler.permits import WaitingPod
 from kubeling.scheduler.profiles import Plan, PluginError
 from kubeling.scheduler.queue import Entry, Queue
@@ -30,8 +31,10 @@ class Placement:
 
 
 class Binder:
-    def __init__(self, handle: Handle, queue: Queue, on_failure: Callable[[Placement, Exception], None]) -> None:
-        self._handle, self._queue, self._on_failure = handle, queue, on_failure
+    def __init__(
+        self, handle: Handle, queue: Queue, meter: Meter, on_failure: Callable[[Placement, Exception], None]
+    ) -> None:
+        self._handle, self._queue, self._meter, self._on_failure = handle, queue, meter, on_failure
         self._env = handle.runtime.env
         self._bindings = WorkQueue(self._env, "scheduler", self._finish, workers=_BINDINGS_AT_ONCE)
 
@@ -73,6 +76,7 @@ class Binder:
         except Exception as error:
             self._undo(placement, error)
             return
+        self._meter.attempted(placement.entry, "scheduled")
         message = f"Successfully assigned {meta.namespace}/{meta.name} to {node}"
         self._handle.runtime.record(attempt.pod, attempt.pod.spec.scheduler_name, "Scheduled", message)
         for plugin in placement.plan.post_bind:

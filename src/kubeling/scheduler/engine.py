@@ -17,6 +17,7 @@ from kubeling.scheduler.binding import Binder, Placement
 from kubeling.scheduler.cache import Cache
 from kubeling.scheduler.evictions import evict
 from kubeling.scheduler.framework import Failure, Handle, Remedy, Unschedulable
+from kubeling.scheduler.metrics import Meter
 from kubeling.scheduler.pod_info import PodInfo
 from kubeling.scheduler.profiles import Plan, PluginError, Profile, Setup
 from kubeling.scheduler.queue import Entry, Queue
@@ -35,7 +36,8 @@ class Engine:
         self._handle = Handle(runtime, self._cache, lambda plugin: self._queue.retry(plugin))
         self._profiles = {name: Profile(layout, self._handle) for name, layout in setup.layouts.items()}
         self._queue: Queue = Queue(self._env, setup.backoff, next(iter(self._profiles.values())).sorter, self._on_ready)
-        self._binder = Binder(self._handle, self._queue, self._not_bound)
+        self._meter = Meter(self._env, self._queue)
+        self._binder = Binder(self._handle, self._queue, self._meter, self._not_bound)
         self._reports = Reports(runtime, self._cache)
         self._starter = Starter(runtime, self._on_event)
         self._chance = self._env.streams["scheduler"]
@@ -125,6 +127,7 @@ class Engine:
 
     def _turn_away(self, entry: Entry, diagnosis: cycle.Diagnosis) -> None:
         pod, first = entry.pod, not entry.attempts
+        self._meter.attempted(entry, "unschedulable")
         for remedy in diagnosis.remedies:
             if remedy.node or (remedy.node == "" and pod.metadata.uid in self._cache.nominees):
                 self._nominate(PodInfo(pod), remedy.node)
@@ -147,6 +150,8 @@ class Engine:
     async def _remedy(self, entry: Entry, diagnosis: cycle.Diagnosis, remedies: list[Remedy]) -> None:
         try:
             for remedy in remedies:
+                if remedy.victims:
+                    self._meter.preempted(len(remedy.victims))
                 for victim in remedy.victims:
                     await evict(self._handle, entry.pod, victim.pod)
                 if remedy.action:
@@ -162,6 +167,7 @@ class Engine:
         if not isinstance(error, Unschedulable):
             self._failed(entry, error)
         elif entry.state == "trying":
+            self._meter.attempted(entry, "unschedulable")
             message = summary(1, Counter([str(error)]))
             self._reports.failed(entry.pod, "Unschedulable", message, first=False)
             self._queue.park(entry, placement.plugins, cool=True)
@@ -169,6 +175,7 @@ class Engine:
     def _failed(self, entry: Entry, error: Exception) -> None:
         if entry.state != "trying":
             return
+        self._meter.attempted(entry, "error")
         cause = error.cause if isinstance(error, PluginError) else error
         expected = isinstance(cause, ApiError | Failure)
         level, trace = (logging.INFO, None) if expected or entry.attempts else (logging.ERROR, cause)

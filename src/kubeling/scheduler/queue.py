@@ -10,6 +10,7 @@ from kubeling.api.core_v1 import Pod
 from kubeling.base.backoff import Backoff
 from kubeling.base.clock import Timer, Work
 from kubeling.base.environment import Environment, log
+from kubeling.base.metrics import stopwatch
 from kubeling.scheduler.framework import Plugin, Wake
 
 SWEEP_SECONDS = 300
@@ -21,13 +22,24 @@ _Slot = tuple[Any, int, "Entry"]
 class Entry:
     """A pod that needs a node."""
 
-    __slots__ = ("attempts", "cooling", "heard", "listening", "not_before", "pod", "serial", "state", "timer")
+    __slots__ = (
+        "attempts",
+        "cooling",
+        "heard",
+        "listening",
+        "not_before",
+        "pod",
+        "serial",
+        "state",
+        "timer",
+        "tried_at",
+    )
 
     def __init__(self, pod: Pod, serial: int) -> None:
         self.pod, self.serial = pod, serial
         self.state = "new"
         """Then queued, trying, parked, gated, cooling or gone."""
-        self.attempts = 0
+        self.attempts, self.tried_at = 0, 0.0
         self.not_before = 0.0
         self.cooling: Work | None = None
         """Set after a failure whose back-off must be sat out, to say whether that is work in hand."""
@@ -71,6 +83,7 @@ class Queue:
             entry = heapq.heappop(heap)[2]
             if entry.state == "queued":
                 entry.state, entry.heard, entry.cooling = "trying", False, None
+                entry.tried_at = stopwatch()
                 return entry
         return None
 

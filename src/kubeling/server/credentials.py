@@ -4,6 +4,7 @@ import base64
 import os
 import secrets
 import tempfile
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,6 +25,15 @@ class _Record(msgspec.Struct):
     port: int = 0
     expiries: dict[str, datetime] = {}
     """By file, so that a start which renews nothing need not load the certificate library."""
+    hosts: tuple[str, ...] = ()
+
+
+class _Shared(msgspec.Struct):
+    """What all the servers of one cluster have in common."""
+
+    token: str
+    expiry: datetime
+    files: dict[str, str]
 
 
 class Credentials:
@@ -33,13 +43,40 @@ class Credentials:
         self.ca_certificate, self.ca_key = directory / "ca.crt", directory / "ca.key"
         self.serving = directory / "serving.pem"
         """The certificate and its key."""
+        self.own_pair = directory / "tls.crt", directory / "tls.key"
+        """Served instead, if the user has put them there."""
+        self.client_ca = directory / "client-ca.crt"
+        """More authorities whose client certificates are believed, if the user has put any there."""
+        self._signing_key = directory / "service-accounts.key"
         self._record = self._read()
         if self._is_due(self.ca_certificate) or not self.ca_key.exists():
             self._renew_authority()
         self.ca_pem = self.ca_certificate.read_text()
-        if self._is_due(self.serving):
-            self._renew_serving()
         self.token, self.last_port = self._record.token, self._record.port
+
+    def certify(self, hosts: Sequence[str]) -> None:
+        """Sees to it that there is a serving certificate for these hosts, and the usual ones."""
+        wanted, record = tuple(dict.fromkeys((*_HOSTS, *hosts))), self._record
+        if self._is_due(self.serving) or wanted != record.hosts:
+            self._renew_serving(wanted)
+            self.save(record.port)
+
+    def shared(self) -> bytes:
+        self.signing_key()
+        files = {path.name: path.read_text() for path in self._shared_files()}
+        return msgspec.json.encode(_Shared(self.token, self._record.expiries[self.ca_certificate.name], files))
+
+    def adopt(self, agreed: bytes) -> None:
+        """Puts another server's `shared()` in this folder, for the next `Credentials` to find."""
+        shared = msgspec.json.decode(agreed, type=_Shared)
+        if agreed != self.shared():
+            for path in self._shared_files():
+                write_privately(path, shared.files[path.name].encode())
+            self._record.token, self._record.expiries = shared.token, {self.ca_certificate.name: shared.expiry}
+        self.save(self.last_port)
+
+    def _shared_files(self) -> tuple[Path, ...]:
+        return self.ca_certificate, self.ca_key, self._signing_key
 
     def save(self, port: int) -> None:
         self._record.port = port
@@ -49,7 +86,7 @@ class Credentials:
         """For the tokens of service accounts. Raises OSError."""
         from kubeling.base.signing import SigningKey, process_key
 
-        path = self._file.with_name("service-accounts.key")
+        path = self._signing_key
         if not path.exists():
             write_privately(path, process_key().pem)
         try:
@@ -77,16 +114,17 @@ class Credentials:
         write_privately(self.ca_certificate, pair.certificate.encode())
         self._record.expiries = {self.ca_certificate.name: wall_time() + _AUTHORITY_LIFETIME}
 
-    def _renew_serving(self) -> None:
+    def _renew_serving(self, hosts: tuple[str, ...]) -> None:
         from kubeling.base import pki
 
         authority = pki.KeyPair(self.ca_pem, self.ca_key.read_text())
         try:
-            pair = pki.new_serving_pair(authority, "kube-apiserver", _HOSTS, _SERVING_LIFETIME)
+            pair = pki.new_serving_pair(authority, "kube-apiserver", hosts, _SERVING_LIFETIME)
         except ValueError:
             raise OSError(f"{self.ca_certificate} or {self.ca_key} is damaged; delete both to get new ones") from None
         write_privately(self.serving, "".join(pair).encode())
         self._record.expiries[self.serving.name] = wall_time() + _SERVING_LIFETIME
+        self._record.hosts = hosts
 
 
 def kubeconfig(url: str, ca_pem: str, token: str, namespace: str = "") -> bytes:
@@ -108,4 +146,6 @@ def write_privately(path: Path, content: bytes) -> None:
     """Only the user can read the file, and nobody sees it half written."""
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as draft:
         draft.write(content)
+        draft.flush()
+        os.fsync(draft.fileno())
     os.replace(draft.name, path)

@@ -3,10 +3,8 @@
 import asyncio
 import contextlib
 import logging
-import os
 import socket
-import ssl
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from pathlib import Path
 from typing import Self
 
@@ -15,14 +13,18 @@ from aiohttp import web
 from kubeling.api import errors
 from kubeling.apiserver.pipeline import ApiServer
 from kubeling.base.environment import Environment
+from kubeling.server.address import Address
 from kubeling.server.credentials import Credentials, kubeconfig, write_privately
 from kubeling.server.exchange import BODY_LIMIT, Call, Upgrade
 from kubeling.server.gateway import Gateway
+from kubeling.server.tls import Tls
 
-_LOOPBACK = "127.0.0.1"
 _HEADER_LIMIT = 2**20
 _MESSAGE_LIMIT = 2**26
+_SLICE = 2**18
 _IDLE_SECONDS = 3600
+STALL_SECONDS = 20
+"""A client that sends or takes nothing for this long, in the middle of a handshake or a body, is dropped."""
 _NEVER = 1e9  # aiohttp's and asyncio's timeouts follow the loop's clock, and a virtual one jumps by hours
 
 # Malformed HTTP is answered with 400, and is no reason to print a traceback.
@@ -30,37 +32,39 @@ _PROTOCOL_LOG = logging.Logger("kubeling.http", logging.CRITICAL)
 
 
 class Server:
-    """An API server on loopback. Make one with `start`."""
+    """An API server over HTTPS. Make one with `start`."""
 
     _listener: asyncio.Server
 
-    def __init__(self, api: ApiServer, env: Environment, credentials: Credentials, port: int) -> None:
-        self.url = f"https://{_LOOPBACK}:{port}"
+    def __init__(self, api: ApiServer, env: Environment, credentials: Credentials, url: str) -> None:
+        self.url = url
+        self.actions: dict[str, Callable[[str], Awaitable[None]]] = {}
         self.ca_pem = credentials.ca_pem
         self._env, self._credentials = env, credentials
-        self._patience = _NEVER if env.clock.is_virtual else _IDLE_SECONDS
+        self._patience = _NEVER if env.clock.is_virtual else STALL_SECONDS
         self._gateway = self._gateway_to(api)
         self._http = web.Server(
             self._handle,
             handler_cancellation=True,
             access_log=None,
             logger=_PROTOCOL_LOG,
-            keepalive_timeout=self._patience,
+            keepalive_timeout=max(self._patience, _IDLE_SECONDS),
             max_line_size=_HEADER_LIMIT,
             max_field_size=_HEADER_LIMIT,
             auto_decompress=False,
         )
 
     @classmethod
-    async def start(cls, api: ApiServer, env: Environment, directory: Path, *, port: int | None = None) -> Self:
-        """Without a port: the one that `directory` last used if it is free, else any. Raises OSError."""
+    async def start(cls, api: ApiServer, env: Environment, directory: Path, address: Address) -> Self:
+        """Raises OSError."""
         credentials = Credentials(directory)
-        tls = _tls(credentials)
+        credentials.certify(address.hosts)
+        tls = Tls(credentials).context
         with contextlib.ExitStack() as on_failure:
-            bound = on_failure.enter_context(_bind(port) if port is not None else _bind_near(credentials.last_port))
+            bound = on_failure.enter_context(address.listen(credentials.last_port))
             port = bound.getsockname()[1]
             credentials.save(port)
-            server = cls(api, env, credentials, port)
+            server = cls(api, env, credentials, address.url(port))
             server._listener = await asyncio.get_running_loop().create_server(
                 server._http, sock=bound, ssl=tls, backlog=socket.SOMAXCONN, ssl_handshake_timeout=server._patience
             )
@@ -93,14 +97,16 @@ class Server:
 
     def _gateway_to(self, api: ApiServer) -> Gateway:
         api.tokens.admin_token, api.tokens.kept_key = self._credentials.token, self._credentials.signing_key
-        return Gateway(api, self._env, self.url.removeprefix("https://"))
+        return Gateway(api, self._env, self.url.removeprefix("https://"), self.actions)
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         path, _, query = request.raw_path.partition("?")
-        call = Call(request.method, path, query, request.headers, lambda: _read(request))
+        call = Call(request.method, path, query, request.headers, lambda: _read(request, self._patience))
         if certificate := request.get_extra_info("peercert"):
             call.subject = tuple(attribute for part in certificate["subject"] for attribute in part)
-        answer = await self._gateway.answer(call)
+        answer = await (gateway := self._gateway).answer(call)
+        if gateway is not self._gateway and call.method == "GET" and answer.code == 500:
+            answer = await self._gateway.answer(call)  # What it had read was lost in a failed commit.
         if answer.upgrade:
             return await _converse(request, answer.upgrade)
         headers = [("Content-Type", answer.content_type), *answer.headers]
@@ -121,21 +127,31 @@ class Server:
             await response.prepare(request)
             async with contextlib.aclosing(chunks):
                 async for chunk in chunks:
-                    await response.write(chunk)
-        except ConnectionError:
-            pass
+                    await self._write(response, chunk)
+        except (ConnectionError, TimeoutError):
+            if request.transport:
+                request.transport.abort()
         except Exception as error:
-            self._env.on_failure(f"{request.method} {request.raw_path!r}", error)
+            self._env.on_failure(f"{request.method} {request.path!r}", error)
             raise  # Too late for a Status: the connection is cut, so that the client sees no clean end.
 
+    async def _write(self, response: web.StreamResponse, chunk: bytes) -> None:
+        for start in range(0, len(chunk), _SLICE):
+            async with asyncio.timeout(self._patience):
+                await response.write(chunk[start : start + _SLICE])
 
-async def _read(request: web.BaseRequest) -> bytes:
+
+async def _read(request: web.BaseRequest, patience: float) -> bytes:
     if request.headers.get("Expect", "").lower() == "100-continue" and request.transport:
         request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
     body = bytearray()
     try:
-        while len(body) <= BODY_LIMIT and (chunk := await request.content.readany()):
-            body += chunk
+        body += request.content.read_nowait()
+        while len(body) <= BODY_LIMIT and not request.content.at_eof():
+            async with asyncio.timeout(patience):
+                body += await request.content.readany()
+    except TimeoutError:
+        raise errors.Timeout(f"Timeout: the body of the request stopped arriving for {patience:g} seconds") from None
     except (web.RequestPayloadError, ConnectionError) as error:
         raise errors.BadRequest(f"the body of the request could not be read: {error}") from None
     if len(body) > BODY_LIMIT:
@@ -164,34 +180,3 @@ async def _converse(request: web.BaseRequest, upgrade: Upgrade) -> web.StreamRes
     await upgrade.talk(_WebSocket(response))
     await response.close()
     return response
-
-
-def _tls(credentials: Credentials) -> ssl.SSLContext:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.set_alpn_protocols(["http/1.1"])
-    context.verify_mode = ssl.CERT_OPTIONAL
-    try:
-        context.load_verify_locations(cadata=credentials.ca_pem)
-    except (ssl.SSLError, ValueError):
-        raise OSError(f"{credentials.ca_certificate} is damaged; delete it to get a new authority") from None
-    try:
-        context.load_cert_chain(credentials.serving)
-    except ssl.SSLError:
-        raise OSError(f"{credentials.serving} is damaged; delete it to get a new certificate") from None
-    return context
-
-
-def _bind(port: int) -> socket.socket:
-    if not 0 <= port <= 65535:
-        raise OSError(f"cannot listen on port {port}: a port is a number from 0 to 65535")
-    try:
-        return socket.create_server((_LOOPBACK, port))
-    except OSError as error:
-        raise OSError(f"cannot listen on {_LOOPBACK}:{port}: {os.strerror(error.errno or 0).lower()}") from None
-
-
-def _bind_near(last_port: int) -> socket.socket:
-    try:
-        return _bind(last_port)
-    except OSError:
-        return _bind(0)

@@ -7,7 +7,6 @@ from kubeling.apiserver.kind import Kind
 from kubeling.apiserver.pipeline import ApiServer
 from kubeling.client.request import Request
 from kubeling.server import decoding
-from kubeling.server.durability import durable
 from kubeling.server.exchange import JSON, Answer, Call
 from kubeling.server.negotiation import Format, not_acceptable
 from kubeling.server.options import Options, is_dry_run, manager_of
@@ -25,6 +24,9 @@ class Resources:
     def __init__(self, api: ApiServer) -> None:
         self._api = api
         self._watches: dict[WatchStream, None] = {}
+
+    def open_watches(self) -> int:
+        return len(self._watches)
 
     def end_watches(self) -> None:
         for stream in self._watches:
@@ -45,7 +47,7 @@ class Resources:
             try:
                 reply = await api.handle_served(request)
             finally:
-                await durable(api.store)  # A failure, too, tells of what the store holds.
+                await api.store.durable()  # A failure, too, tells of what the store holds.
         return renderer.answer(reply)
 
     async def _watch(self, request: Request, renderer: Renderer, options: Options, format: Format) -> Answer:

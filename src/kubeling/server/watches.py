@@ -8,7 +8,6 @@ from kubeling.api.codec import encode
 from kubeling.apiserver.watches import StoreWatch
 from kubeling.base.loop import call_after_real_delay
 from kubeling.client.request import WatchEvent
-from kubeling.server.durability import durable
 from kubeling.server.exchange import Answer
 from kubeling.server.rendering import CHUNK_ITEMS, Renderer
 from kubeling.storage.store import Store
@@ -52,7 +51,7 @@ class WatchStream:
             while events := await self._watch.next():
                 # Only now, so that a long first listing does not count as falling behind.
                 self._watch.backlog_limit = BACKLOG_LIMIT
-                await durable(self._store)
+                await self._store.durable()
                 for start in range(0, len(events), CHUNK_ITEMS):
                     yield b"".join(map(self._line, events[start : start + CHUNK_ITEMS]))
                     await asyncio.sleep(0)

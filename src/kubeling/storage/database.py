@@ -1,17 +1,29 @@
-"""The SQLite file: one table of keys and JSON values, changed a whole batch at a time."""
+"""The SQLite file: one table of keys and JSON values, changed a whole batch at a time. See docs/operating.md."""
 
+import contextlib
 import sqlite3
+import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import msgspec
 
-APPLICATION_ID = int.from_bytes(b"kube")
-FORMAT_VERSION = 1
+from kubeling.storage.records import FORMAT_VERSION, StorageError, require_known_format
 
+APPLICATION_ID = int.from_bytes(b"kube")
+
+_SETTINGS = """
+    PRAGMA locking_mode = EXCLUSIVE;
+    PRAGMA auto_vacuum = FULL;
+    PRAGMA journal_mode = WAL;
+    PRAGMA journal_size_limit = 8388608;
+    PRAGMA synchronous = FULL;
+    PRAGMA fullfsync = ON;
+    PRAGMA temp_store = MEMORY;
+"""
 _CREATE = f"""
     BEGIN;
-    CREATE TABLE entries (key TEXT NOT NULL PRIMARY KEY, value BLOB NOT NULL);
+    CREATE TABLE entries (key TEXT NOT NULL PRIMARY KEY, checksum INTEGER NOT NULL, value BLOB NOT NULL);
     PRAGMA application_id = {APPLICATION_ID};
     PRAGMA user_version = {FORMAT_VERSION};
     COMMIT;
@@ -23,58 +35,86 @@ _EMPTY_VALUE_DELETES = """
 # A batch is one statement, because the writing thread must win the GIL back after every statement it runs.
 _WRITE = """
     INSERT OR REPLACE INTO entries
-    SELECT key, substr(?1, value >> 24, value & 0xffffff) FROM json_each(?2)
+    SELECT key, json_extract(value, '$[0]'), substr(?1, json_extract(value, '$[1]'), json_extract(value, '$[2]'))
+    FROM json_each(?2)
 """
 
 
-class StorageError(Exception):
-    """The file cannot be opened or written. The message names the cause."""
+def read_entries(path: Path) -> Iterator[tuple[str, bytes]]:
+    """Of a file that nobody is writing. It is opened read-only, so one that is refused stays as it was."""
+    mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1&mode=ro"
+    with _failing_as("read", path):
+        connection = sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", timeout=0, uri=True)
+        with contextlib.closing(connection):
+            if _is_empty(connection):
+                return
+            _check(connection)
+            for key, checksum, value in connection.execute("SELECT key, checksum, value FROM entries ORDER BY key"):
+                if not (isinstance(key, str) and isinstance(value, bytes) and checksum == _checksum(key, value)):
+                    raise StorageError(f"it is damaged: {key} does not match its checksum")
+                yield key, value
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        if not path.exists():
-            path.touch(mode=0o600)
-        self._connection = sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False)
-        try:
-            self._open()
-        except (sqlite3.Error, StorageError) as error:
-            self.close()
-            busy = isinstance(error, sqlite3.Error) and error.sqlite_errorcode == sqlite3.SQLITE_BUSY
-            raise StorageError(f"cannot open {path}: {'another process is using it' if busy else error}") from None
+    """For writing, to a new file or one that `read_entries` has accepted."""
 
-    def _open(self) -> None:
-        execute = self._connection.execute
-        execute("PRAGMA locking_mode = EXCLUSIVE")
-        application, version = (execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version"))
-        is_new = not execute("SELECT 1 FROM sqlite_master").fetchone()
-        if not is_new and application != APPLICATION_ID:
-            raise StorageError("it is not a kubeling database")
-        if version > FORMAT_VERSION:
-            raise StorageError(f"its format is version {version}, and this kubeling reads up to {FORMAT_VERSION}")
-        execute("PRAGMA journal_mode = WAL")
-        execute("PRAGMA synchronous = FULL")
-        if is_new:
-            self._connection.executescript(_CREATE)
-        execute(_EMPTY_VALUE_DELETES)
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with _failing_as("open", path), contextlib.ExitStack() as on_failure:
+            if not path.exists():
+                path.touch(mode=0o600)
+            self._connection = sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False)
+            on_failure.callback(self.close)
+            self._connection.executescript(_SETTINGS)
+            if _is_empty(self._connection):
+                self._connection.executescript(_CREATE)
+            self._connection.execute(_EMPTY_VALUE_DELETES)
+            on_failure.pop_all()
 
     def read(self) -> Iterator[tuple[str, bytes]]:
-        try:
+        with _failing_as("read", self._path):
             yield from self._connection.execute("SELECT key, value FROM entries ORDER BY key")
-        except sqlite3.Error as error:
-            raise StorageError(f"cannot read {self.path}: {error}") from None
 
     def write(self, batch: Mapping[str, bytes]) -> None:
-        """All or nothing, and synced. An empty value deletes its key; a value is under 16 MiB."""
+        """All or nothing, and synced. An empty value deletes its key."""
         places, start = {}, 1
         for key, value in batch.items():
-            places[key] = start << 24 | len(value)
+            places[key] = (_checksum(key, value), start, len(value))
             start += len(value)
-        try:
+        with _failing_as("write", self._path):
             self._connection.execute(_WRITE, (b"".join(batch.values()), msgspec.json.encode(places).decode()))
-        except sqlite3.Error as error:
-            raise StorageError(f"cannot write {self.path}: {error}") from None
+
+    def empty_journal(self) -> None:
+        with _failing_as("write", self._path):
+            self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self._connection.close()
+
+
+def _checksum(key: str, value: bytes) -> int:
+    return zlib.crc32(value, zlib.crc32(key.encode()))
+
+
+def _is_empty(connection: sqlite3.Connection) -> bool:
+    return not connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]
+
+
+def _check(connection: sqlite3.Connection) -> None:
+    def pragma(name: str) -> str:
+        return str(connection.execute(f"PRAGMA {name}").fetchall()[0][0])
+
+    if int(pragma("application_id")) != APPLICATION_ID:
+        raise StorageError("it is not a kubeling database")
+    require_known_format(int(pragma("user_version")))
+    if (verdict := pragma("integrity_check(1)")) != "ok":
+        raise StorageError(f"it is damaged: {verdict.splitlines()[-1]}")
+
+
+@contextlib.contextmanager
+def _failing_as(verb: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, StorageError, UnicodeError) as error:
+        is_busy = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+        raise StorageError(f"cannot {verb} {path}: {'another process is using it' if is_busy else error}") from None

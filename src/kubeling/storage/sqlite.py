@@ -1,159 +1,180 @@
 """The store with SQLite behind it: writes show in memory at once and reach the disk in groups."""
 
 import asyncio
+import contextlib
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Self
 
-import msgspec
-
-from kubeling.api.catalog import type_of
-from kubeling.api.codec import DecodeError, decode, encode
+from kubeling.api import errors
+from kubeling.api.codec import encode
 from kubeling.api.objects import Object, T, key_of
 from kubeling.base.clock import Timer
 from kubeling.base.environment import Environment, log
-from kubeling.storage.database import Database, StorageError
-from kubeling.storage.store import LOG_LENGTH, LogEntry, Store
+from kubeling.storage.database import Database, read_entries
+from kubeling.storage.records import StorageError, record_key
+from kubeling.storage.state_file import PROBE, REVISION, LogRow, log_row, parse
+from kubeling.storage.store import LOG_LENGTH, Contents, LogEntry, Store
 from kubeling.storage.table import Change, Table
 
 UNAWAITED_DELAY = 0.25
 """Seconds that a write may stay in memory while nobody outside waits to see it."""
 
-_REVISION, _LOG = "#revision", "#log/"
+HEADROOM = 100_000
+"""The file's revision runs this far ahead until a clean stop. A webhook may have been shown a revision that a crash
+kept from the disk, and no later write may be given that one again."""
 
-
-def _key(table: str, namespace: str, name: str) -> str:
-    return f"{table}/{namespace}/{name}"
-
-
-class _TypeMeta(msgspec.Struct, rename="camel"):
-    api_version: str
-    kind: str
+_PROBE_BYTES, _PROBE_SECONDS = 2**18, 0.5
 
 
 class SqliteStore(Store):
-    def __init__(self, path: Path, env: Environment) -> None:
+    """Make one with `open`."""
+
+    def __init__(
+        self, path: Path, database: Database, env: Environment, contents: Contents, log_rows: list[LogRow]
+    ) -> None:
         super().__init__()
-        self._env = env
-        self._database = Database(path)
+        self._path, self._database, self._env = path, database, env
         self._thread = ThreadPoolExecutor(1, "kubeling-disk")
         self._dirty: dict[str, Object | None] = {}
         self._unsaved_log: list[tuple[int, LogEntry]] = []
-        self._log_rows: deque[tuple[str, int]] = deque()
+        self._log_rows = deque(log_rows)
+        self._changes = self._saved = 0
+        """Counts. Revisions would not do, since an entry of the log becomes an object without taking a new one."""
         self._waiters: list[tuple[int, asyncio.Future[None]]] = []
         self._timer: Timer | None = None
-        self._saving = False
-        try:
-            self._load()
-        except StorageError:
-            self._database.close()
-            raise
-        self._saved = self.revision
+        self._saving, self._headroom = False, HEADROOM
+        self._failure, self._is_superseded = "", False
+        self.restore(contents.objects, contents.revision)
+        self.log += contents.log
 
-    def _load(self) -> None:
-        objects, revision = [], 0
-        for key, value in self._database.read():
-            try:
-                if key == _REVISION:
-                    revision = int(value)
-                elif key.startswith(_LOG):
-                    entries = msgspec.json.decode(value, type=list[tuple[int, LogEntry]])
-                    self.log += entries
-                    self._log_rows.append((key, entries[-1][0]))
-                else:
-                    meta = msgspec.json.decode(value, type=_TypeMeta)
-                    objects.append((key.partition("/")[0], decode(value, type_of(meta.api_version, meta.kind))))
-            except (DecodeError, ValueError) as error:
-                raise StorageError(f"cannot read {self._database.path}: {key} is damaged: {error}") from None
-        self.restore(objects, revision)
+    @classmethod
+    def open(cls, path: Path, env: Environment) -> Self:
+        """Raises StorageError."""
+        found = parse(read_entries(path) if path.exists() else (), path)
+        store = cls(path, Database(path), env, *found)
+        store._changed()  # for the headroom
+        return store
+
+    async def reopened(self) -> Self:
+        """It refuses writes until `await_room` has returned."""
+        fresh = type(self)(self._path, self._database, self._env, *parse(self._database.read(), self._path))
+        fresh.refusal = self._failure
+        self._thread.shutdown()
+        self._give_up()
+        return fresh
+
+    async def await_room(self) -> None:
+        while self.refusal:
+            await self._env.sleep(_PROBE_SECONDS)
+            with contextlib.suppress(StorageError):
+                await self._on_disk(self._probe)
+                self.refusal = ""
+                log.warning("%s can be written again", self._path)
+
+    def _probe(self) -> None:
+        self._database.empty_journal()
+        self._database.write({PROBE: bytes(_PROBE_BYTES)})
+        self._database.write({PROBE: b"", REVISION: b"%d" % (self.revision + HEADROOM)})
 
     def _apply(self, table: Table[T], change: Change[T], namespace: str, name: str) -> None:
-        self._dirty[_key(table.name, namespace, name)] = change.new
-        self._save_later()
+        self._dirty[record_key(table.name, namespace, name)] = change.new
+        self._changed()
         table.apply(change, namespace, name)
 
     def seed(self, objects: Sequence[tuple[str, Object]]) -> None:
         super().seed(objects)
-        self._dirty |= {_key(table, *key_of(obj)): obj for table, obj in objects}
+        self._dirty |= {record_key(table, *key_of(obj)): obj for table, obj in objects}
+        self._changed()
 
     def append_log(self, entry: LogEntry) -> None:
         super().append_log(entry)
         self._unsaved_log.append((self.revision, entry))
-        self._save_later()
+        self._changed()
 
     def drain_log(self) -> list[tuple[int, LogEntry]]:
         self._unsaved_log.clear()
-        return super().drain_log()
+        return [] if self.refusal else super().drain_log()
 
     async def durable(self) -> None:
-        if self._saved < self.revision:
-            await self._next_save()
+        if self._is_superseded:
+            raise errors.internal(self._failure)
+        if self._saved < self._changes:
+            waiter = asyncio.get_running_loop().create_future()
+            self._waiters.append((self._changes, waiter))
+            self._start_saving()
+            await waiter
 
     async def close(self) -> None:
-        try:
-            await self._next_save()
-        finally:
-            if self._timer:
-                self._timer.cancel()
-            self._thread.shutdown()
-            self._database.close()
+        self._headroom = 0
+        if not (self.refusal or self._failure):
+            self._changed()
+            with contextlib.suppress(errors.InternalError):  # It is logged, and none of it was acknowledged.
+                await self.durable()
+        self._give_up()
+        self._thread.shutdown()
+        self._database.close()
 
-    def _next_save(self) -> asyncio.Future[None]:
-        waiter = asyncio.get_running_loop().create_future()
-        self._waiters.append((self.revision, waiter))
-        self._start_saving()
-        return waiter
-
-    def _save_later(self) -> None:
+    def _changed(self) -> None:
+        self._changes += 1
         if self._timer is None:
             self._timer = self._env.call_later(UNAWAITED_DELAY, self._start_saving)
 
     def _start_saving(self) -> None:
-        if not self._saving:
+        if not (self._saving or self._failure):
             self._saving = True
-            self._env.spawn(self._save_until_served(), "disk")
+            self._env.spawn(self._save_while_wanted(), "disk")
 
-    async def _save_until_served(self) -> None:
+    async def _save_while_wanted(self) -> None:
         try:
             await self._save()
-            while self._waiters:
+            while self._waiters or (self._timer and self._timer.when <= self._env.clock.time() + 0.01):
                 await self._save()
-        finally:
-            self._saving = False
-            if self._timer and self._timer.when <= self._env.clock.time():
-                self._timer = None
-                self._save_later()
-
-    async def _save(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-        self._collect_log_garbage()
-        revision, dirty, entries = self.revision, self._dirty, self._unsaved_log[-LOG_LENGTH:]
-        self._dirty, self._unsaved_log, self._timer = {}, [], None
-        batch = {key: self.encode(obj) if obj else b"" for key, obj in dirty.items()}
-        batch[_REVISION] = b"%d" % revision
-        if entries:
-            self._log_rows.append((f"{_LOG}{revision:020}", entries[-1][0]))
-            batch[self._log_rows[-1][0]] = encode(entries)
-        try:
-            with self._env.clock.hold():
-                await asyncio.get_running_loop().run_in_executor(self._thread, self._database.write, batch)
         except StorageError as error:
             log.error("%s", error)
-            self._dirty = dirty | self._dirty
-            self._answer(self.revision, error)
-        else:
-            self._saved = revision
-            self._answer(revision, None)
+            self._failure = str(error)
+            # Those who wait are told by `reopened`, so that a read can be tried again on the store that follows.
+            self.broken.set()
+            if not self._headroom:
+                self._give_up()
+        finally:
+            self._saving = False
 
-    def _collect_log_garbage(self) -> None:
+    async def _save(self) -> None:
+        changes, batch = self._changes, self._take_batch()
+        await self._on_disk(lambda: self._database.write(batch))
+        self._saved = changes
+        served = [waiter for needed, waiter in self._waiters if needed <= changes and not waiter.done()]
+        self._waiters = [entry for entry in self._waiters if entry[0] > changes]
+        for waiter in served:
+            waiter.set_result(None)
+
+    def _take_batch(self) -> dict[str, bytes]:
+        if self._timer:
+            self._timer.cancel()
+        batch = {key: self.encode(obj) if obj else b"" for key, obj in self._dirty.items()}
+        batch[REVISION] = b"%d" % (self.revision + self._headroom if self.revision else 0)
         oldest = self.log[0][0] if self.log else self.revision + 1
         while self._log_rows and self._log_rows[0][1] < oldest:
-            self._dirty[self._log_rows.popleft()[0]] = None
+            batch[self._log_rows.popleft()[0]] = b""
+        if entries := self._unsaved_log[-LOG_LENGTH:]:
+            self._log_rows.append(log_row(entries))
+            batch[self._log_rows[-1][0]] = encode(entries)
+        self._dirty, self._unsaved_log, self._timer = {}, [], None
+        return batch
 
-    def _answer(self, revision: int, error: StorageError | None) -> None:
-        served = [waiter for needed, waiter in self._waiters if needed <= revision and not waiter.done()]
-        self._waiters = [entry for entry in self._waiters if entry[0] > revision]
-        for waiter in served:
-            waiter.set_exception(error) if error else waiter.set_result(None)
+    async def _on_disk(self, work: Callable[[], None]) -> None:
+        with self._env.clock.hold():
+            await asyncio.get_running_loop().run_in_executor(self._thread, work)
+
+    def _give_up(self) -> None:
+        self._is_superseded = True
+        self.refusal = self._failure = self._failure or "the server is shutting down"
+        if self._timer:
+            self._timer.cancel()
+        waiters, self._waiters = self._waiters, []
+        for _, waiter in waiters:
+            if not waiter.done():
+                waiter.set_exception(errors.internal(self._failure))

@@ -1,11 +1,13 @@
 """The store in memory: tables under one revision counter, changed only by compare-and-swap."""
 
+import asyncio
 from collections import deque
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
+from kubeling.api import errors
 from kubeling.api.model import replace
-from kubeling.api.objects import Object, T
+from kubeling.api.objects import Object, T, key_of, with_metadata
 from kubeling.storage.encodings import Encodings
 from kubeling.storage.table import Change, Table
 
@@ -19,14 +21,34 @@ class Stale(Exception):
     """The object changed after the writer read it."""
 
 
+class Contents(NamedTuple):
+    """All that a store holds. Objects come with the names of their tables."""
+
+    objects: list[tuple[str, Object]]
+    revision: int
+    log: list[tuple[int, LogEntry]]
+
+
 class Store:
+    is_shared = False
+    """Whether other processes write to it too. Such a store has no log."""
+
     def __init__(self) -> None:
         self.revision = 0
         self.tables: dict[str, Table[Any]] = {}
         self.encode = Encodings()
         self.log: deque[tuple[int, LogEntry]] = deque(maxlen=LOG_LENGTH)
         """Entries that hold a revision each and are not objects yet."""
+        self.refusal = ""
+        """Why it takes no writes for now, if it does not."""
+        self.broken = asyncio.Event()
+        """Set once memory no longer matches what is stored. Its owner then goes on with `reopened()`."""
         self._opened_at = 0
+
+    @property
+    def is_new(self) -> bool:
+        """Asked before it is seeded: whether it has never held a cluster."""
+        return not self.revision
 
     def table(self, name: str) -> Table[Any]:
         if name not in self.tables:
@@ -41,8 +63,7 @@ class Store:
     async def remove(self, table: Table[T], old: T) -> None:
         """Raises Stale."""
         self._compare(table, old, old)
-        self.revision += 1
-        self._apply(table, Change(self.revision, old, None), old.metadata.namespace, old.metadata.name)
+        self._drop(table, old)
 
     def place(self, table: Table[T], old: T | None, new: T, reserved: int = 0) -> T:
         """Writes without comparing, at a revision that the log reserved if the table has not passed it."""
@@ -72,8 +93,42 @@ class Store:
         """As `restore`, for objects numbered from 1 that this store has yet to make durable."""
         self.restore(objects, len(objects))
 
+    def contents(self) -> Contents:
+        objects = [(name, obj) for name, table in self.tables.items() for obj in table.values()]
+        return Contents(objects, self.revision, list(self.log))
+
+    def become(self, contents: Contents) -> None:
+        """Goes back to earlier contents by way of ordinary changes, so that resourceVersions still only rise."""
+        self.revision = max(self.revision, contents.revision)
+        self.drain_log()
+        uids = {(name, key_of(obj)): obj.metadata.uid for name, obj in contents.objects}
+        for name, obj in self.contents().objects:
+            if uids.get((name, key_of(obj))) != obj.metadata.uid:
+                self._drop(self.table(name), obj)
+        for name, obj in contents.objects:
+            old = self.table(name).get(obj.metadata.name, obj.metadata.namespace)
+            if not old or with_metadata(obj, resource_version=old.metadata.resource_version) != old:
+                self.place(self.table(name), old, obj)
+        for _, entry in contents.log:
+            self.append_log(entry)
+
+    async def compact(self, revision: int) -> None:
+        """Forgets the history up to this revision."""
+        for table in self.tables.values():
+            table.compact(revision)
+
+    async def catch_up(self) -> None:
+        """Returns once the tables show every write that any server has acknowledged. Raises ApiError."""
+
     async def durable(self) -> None:
-        """Returns once everything written so far would survive a crash."""
+        """Returns once everything written so far would survive a crash. Raises ApiError."""
+
+    async def reopened(self) -> Self:
+        """Takes the place of a store that is broken. Raises StorageError."""
+        return self
+
+    async def await_room(self) -> None:
+        """Returns once there is no `refusal`."""
 
     async def close(self) -> None:
         pass
@@ -81,8 +136,13 @@ class Store:
     def _apply(self, table: Table[T], change: Change[T], namespace: str, name: str) -> None:
         table.apply(change, namespace, name)
 
-    @staticmethod
-    def _compare(table: Table[T], obj: T, expected: T | None) -> None:
+    def _drop(self, table: Table[T], old: T) -> None:
+        self.revision += 1
+        self._apply(table, Change(self.revision, old, None), old.metadata.namespace, old.metadata.name)
+
+    def _compare(self, table: Table[T], obj: T, expected: T | None) -> None:
+        if self.refusal:
+            raise errors.internal(self.refusal)
         current = table.get(obj.metadata.name, obj.metadata.namespace)
         if (current and current.metadata.resource_version) != (expected and expected.metadata.resource_version):
             raise Stale

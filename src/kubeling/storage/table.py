@@ -4,10 +4,16 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Generic, NamedTuple
 
+from kubeling.api.codec import encode
 from kubeling.api.objects import T
 
 HISTORY = 10_000
 """Changes kept for each resource, for watches that resume and lists that continue."""
+HISTORY_BYTES = 64 * 2**20
+"""Or as many as would fill this with JSON, if that is fewer."""
+
+_WEIGH_EVERY = 13
+"""Encoding every change only to learn its size would cost more than the change."""
 
 
 class Change(NamedTuple, Generic[T]):
@@ -32,6 +38,8 @@ class Table(Generic[T]):
         """The earliest revision that can still be listed or watched from."""
         self.namespaces: dict[str, dict[str, T]] = {}
         self._history: deque[Change[T]] = deque()
+        self._changes = self._weight = 0
+        self._weights: deque[tuple[int, int]] = deque()
         self.observer_count = 0
         self._observers: tuple[Observer[T], ...] = ()
         self._indexed: dict[Callable[[T], str], dict[str, tuple[Observer[T], ...]]] = {}
@@ -105,10 +113,26 @@ class Table(Generic[T]):
         self._history.append(change)
         if len(self._history) > HISTORY:
             self.oldest = self._history.popleft().revision
+        self._changes += 1
+        if not self._changes % _WEIGH_EVERY:
+            self._weigh(change)
         for observer in self._observers:
             observer(change)
         if self._indexed:
             self._notify_indexed(change, [obj for obj in (old, new) if obj])
+
+    def compact(self, revision: int) -> None:
+        while self._history and self._history[0].revision <= revision:
+            self.oldest = self._history.popleft().revision
+
+    def _weigh(self, change: Change[T]) -> None:
+        weight = len(encode(change.old or change.new)) * _WEIGH_EVERY
+        self._weights.append((change.revision, weight))
+        self._weight += weight
+        while len(self._weights) > 1 and (self._weight > HISTORY_BYTES or self._weights[0][0] <= self.oldest):
+            revision, weight = self._weights.popleft()
+            self._weight -= weight
+            self.compact(revision)
 
     def _notify_indexed(self, change: Change[T], versions: list[T]) -> None:
         for read, by_value in list(self._indexed.items()):

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable
+from datetime import timedelta
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from kubeling.apiserver.pipeline import ApiServer
 
 CLUSTER_IPS, NODE_PORTS = resource_of(IPAddress).name, "servicenodeports"
+_LONGEST_WRITE = timedelta(minutes=5)
 _MANAGED_BY = "ipaddress.kubernetes.io/managed-by"
 _LABELS = Map({"ipaddress.kubernetes.io/ip-family": "IPv4", _MANAGED_BY: "ipallocator.k8s.io"})
 
@@ -79,10 +81,17 @@ async def release_all(api: "ApiServer", deleted: Service) -> None:
     await release_unused(api, needed_by(deleted))
 
 
+def _at_rest(api: "ApiServer", table: str) -> list[IPAddress]:
+    """Another server may be between taking a claim and storing its Service."""
+    cutoff = api.clock.now() - _LONGEST_WRITE
+    found = api.store.table(table).listed()
+    return [held for held in found if not api.store.is_shared or held.metadata.creation_timestamp < cutoff]
+
+
 async def repair(api: "ApiServer") -> None:
     """At start: a crash may have parted claims from their Services."""
     for table in (CLUSTER_IPS, NODE_PORTS):
-        await release_unused(api, [Claim(table, held.metadata.name) for held in api.store.table(table).listed()])
+        await release_unused(api, [Claim(table, held.metadata.name) for held in _at_rest(api, table)])
     for service in api.stored(Service).listed():
         for claim in needed_by(service):
             if not is_taken(api, claim):

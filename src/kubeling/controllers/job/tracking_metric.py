@@ -1,0 +1,31 @@
+"""Counts finished pods as they come to wait for the tracking finalizer to go, and as it goes."""
+
+from kubeling.api.core_v1 import Pod
+from kubeling.base.metrics import Family
+from kubeling.controllers.job.tally import is_tracked
+from kubeling.rules.pods import has_ended
+from kubeling.runtime.changes import Changed
+from kubeling.runtime.part import Runtime
+
+_TRACKED = Family(
+    "job_controller_terminated_pods_tracking_finalizer_total",
+    "Finished pods that carry the tracking finalizer: those that came (add) and those that went (delete).",
+    ("event",),
+)
+
+
+def _waits(pod: Pod | None) -> bool:
+    return pod is not None and is_tracked(pod) and has_ended(pod)
+
+
+class TrackingMetric:
+    name = "job"
+
+    async def start(self, runtime: Runtime) -> None:
+        counts = runtime.env.metrics.counters[_TRACKED]
+
+        def count(old: Pod | None, new: Pod | None, flags: int) -> None:
+            if (waits := _waits(new)) != _waits(old):
+                counts["add" if waits else "delete",] += 1
+
+        runtime.subscribe(Pod, count, Changed.EXISTENCE | Changed.POD_PHASE | Changed.FINALIZERS)

@@ -41,8 +41,10 @@ class Context:
         states: dict[Any, Any],
     ) -> None:
         self.key = key
+        self.time = runtime.env.clock.time()
+        """When this reconcile began, in seconds since the Unix epoch. All its decisions go by this one reading."""
         self.now: datetime = runtime.env.clock.now()
-        """In whole seconds, as objects carry it."""
+        """The same in whole seconds, as objects carry it."""
         self.client: Client = runtime.client
         """For live reads. The caches are not awaited after writes made through it."""
         self._runtime, self._queue, self._subject, self._component, self._states = (
@@ -82,11 +84,6 @@ class Context:
             self._states[make] = make()
         state: S = self._states[make]
         return state
-
-    @property
-    def time(self) -> float:
-        """Seconds since the Unix epoch, with their fraction."""
-        return self._runtime.env.clock.time()
 
     def reached(self, moment: datetime | float, *, work: bool = False) -> bool:
         """Whether that time has come. If not, this key is reconciled again then; with `work`, `settle` waits for it."""

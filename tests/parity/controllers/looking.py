@@ -20,7 +20,7 @@ def names(target, kind, **query):
 def wait_for_status(target, kind, name, **wanted):
     def reached():
         found = status(target, kind, name)
-        assert {key: found.get(key) for key in wanted} == wanted
+        assert {key: found.get(key) for key in wanted} == wanted, found
 
     eventually(reached)
 

@@ -1,5 +1,7 @@
 """RBAC, the checks against escalation, and the access reviews."""
 
+import base64
+
 from tests.parity.access.manifests import RBAC, binding, manifest, role, rule, send, why
 from tools.waiting import eventually
 
@@ -109,3 +111,30 @@ def test_a_review_that_asks_nothing_is_refused(target):
     elsewhere = {"resourceAttributes": {"namespace": "other"}, "user": "ann"}
     assert review(target, "LocalSubjectAccessReview", elsewhere).fields == ["spec.resourceAttributes.namespace"]
     assert review(target, "SelfSubjectRulesReview", {}).message == "no namespace on request"
+
+
+def signing_request(target, subject):
+    command = "openssl req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout /dev/null -subj"
+    request = base64.b64encode(target.run(command, subject).stdout.encode()).decode()
+    spec = {"request": request, "signerName": "kubernetes.io/kube-apiserver-client", "usages": ["client auth"]}
+    return manifest("CertificateSigningRequest", target.namespace, "certificates.k8s.io/v1", spec=spec)
+
+
+def test_deciding_on_a_certificate_takes_a_permission_on_its_signer(target):
+    assert why(send(target, signing_request(target, "/O=system:masters/CN=ann"))) == (
+        "use of kubernetes.io/kube-apiserver-client signer with system:masters group is not allowed"
+    )
+    asked, group = target.create(signing_request(target, "/CN=ann")), "certificates.k8s.io"
+    writing = rule("patch", "*/approval */status", group)
+    its_role = target.create(role(target.namespace, writing, kind="ClusterRole"))
+    target.create(binding(target.namespace, "ann", kind="ClusterRoleBinding", to="ClusterRole"))
+
+    def decide(subresource, condition):
+        patch = {"status": {"conditions": [{"type": condition, "status": "True"}]}}
+        return target.patch(target.path_of(asked, subresource), patch, headers=ANN)
+
+    eventually(lambda: why(decide("approval", "Approved")).startswith("user not permitted to approve requests with"))
+    assert why(decide("status", "Failed")).startswith("user not permitted to sign requests with signerName")
+    approving = rule("approve", "signers", group, resourceNames=["kubernetes.io/*"])
+    target.patch(target.path_of(its_role), {"rules": [writing, approving]}).ok()
+    eventually(lambda: decide("approval", "Approved").code == 200)

@@ -3,7 +3,11 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from kubeling.apiserver.admission.certificates import CertificateApproval, CertificateSigning
+from kubeling.apiserver.admission.certificates import (
+    CertificateApproval,
+    CertificateSigning,
+    CertificateSubjectRestriction,
+)
 from kubeling.apiserver.admission.chain import Chain, Plugin
 from kubeling.apiserver.admission.default_ingress_class import DefaultIngressClass
 from kubeling.apiserver.admission.default_storage_class import DefaultStorageClass
@@ -38,6 +42,7 @@ PLUGINS: tuple[type[Plugin], ...] = (
     RuntimeClass,
     CertificateApproval,
     CertificateSigning,
+    CertificateSubjectRestriction,
     DefaultIngressClass,
     MutatingAdmissionWebhook,
     ValidatingAdmissionPolicy,

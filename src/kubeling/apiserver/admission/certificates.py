@@ -1,7 +1,8 @@
-"""Approving or signing a certificate takes a permission on its signer."""
+"""Approving or signing a certificate takes a permission on its signer, and none is had for `system:masters`."""
 
 from kubeling.api.certificates_v1 import CertificateSigningRequest as Signing
 from kubeling.api.field_errors import quoted
+from kubeling.apiserver.access.users import MASTERS
 from kubeling.apiserver.admission.chain import Plugin, refusal
 from kubeling.apiserver.kind import Write
 from kubeling.rules.rbac import Access
@@ -30,3 +31,15 @@ class CertificateSigning(_SignerPlugin):
     def validate(self, write: Write[Signing]) -> None:
         if write.old and write.new.status != write.old.status:
             self._require(write, "sign")
+
+
+class CertificateSubjectRestriction(Plugin):
+    handles = (("CREATE", f"certificatesigningrequests.{_GROUP}"),)
+
+    def validate(self, write: Write[Signing]) -> None:
+        from cryptography import x509
+
+        spec = write.new.spec
+        groups = x509.load_pem_x509_csr(spec.request).subject.get_attributes_for_oid(x509.NameOID.ORGANIZATION_NAME)
+        if spec.signer_name == "kubernetes.io/kube-apiserver-client" and any(each.value == MASTERS for each in groups):
+            raise refusal(write, f"use of {spec.signer_name} signer with {MASTERS} group is not allowed")

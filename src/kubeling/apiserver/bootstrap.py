@@ -23,6 +23,7 @@ from kubeling.api.model import Map, replace
 from kubeling.api.networking_v1 import ServiceCIDR, ServiceCIDRSpec, ServiceCIDRStatus
 from kubeling.api.objects import Object, with_metadata
 from kubeling.api.scheduling_v1 import PriorityClass
+from kubeling.apiserver.aggregation import builtin_services
 from kubeling.apiserver.allocation import claims
 from kubeling.apiserver.direct import DirectClient
 from kubeling.apiserver.pipeline import ApiServer
@@ -70,6 +71,7 @@ def fixed_objects(now: datetime) -> list[tuple[str, Object]]:
     ready = Condition(type="Ready", status="True", message="Services may use this range", last_transition_time=now)
     objects = [
         *_policy(),
+        *builtin_services(now),
         *(
             replace(_SERVICE_RANGE, status=ServiceCIDRStatus(conditions=(ready,)))
             if obj == _SERVICE_RANGE
@@ -101,6 +103,7 @@ def seed_store(store: Store, now: datetime) -> None:
 async def ensure_system_objects(api: ApiServer) -> None:
     """At every start: puts back what a cluster cannot do without."""
     await claims.repair(api)
+    await api.aggregator.check_all()
     client = DirectClient(api, "kube-apiserver")
     for obj in _SYSTEM_OBJECTS:
         if not api.stored(type(obj)).get(obj.metadata.name, obj.metadata.namespace):

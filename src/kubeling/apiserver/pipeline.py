@@ -13,6 +13,7 @@ from kubeling.apiserver import deletion, metrics, reads, writes
 from kubeling.apiserver.access.authorizer import Authorizer
 from kubeling.apiserver.access.tokens import Tokens
 from kubeling.apiserver.admission import admission_chain
+from kubeling.apiserver.aggregation import Aggregator
 from kubeling.apiserver.event_log import EventLog
 from kubeling.apiserver.kind import Action
 from kubeling.apiserver.kinds import KINDS
@@ -49,6 +50,7 @@ class ApiServer:
         self.node_access: Callable[[], NodeAccess | None] = lambda: None
         self.webhooks = Webhooks(env, self._is_simulated)
         self.registry = Registry(self, (*KINDS, *metrics.KINDS) if serves_metrics else KINDS)
+        self.aggregator: Aggregator = Aggregator(self)
         self.tokens, self.authorizer = Tokens(self), Authorizer(self)
         self.admission = admission_chain(self, disabled_admission)
         self.events: EventLog = EventLog(store, self.stored(Event), self.stored(Namespace), env)

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import ssl
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 from urllib.parse import urlsplit
@@ -103,14 +103,20 @@ class Webhooks:
     async def post(self, config: ClientConfig, review: object, seconds: int) -> bytes:
         """Sends an object or plain JSON, and returns the body of a success. Raises Unrouted or WebhookError."""
         url = f"{url_of(config)}?timeout={seconds}s"
-        headers = {"Content-Type": "application/json", "Accept": "application/json, */*"}
+        headers = [("Content-Type", "application/json"), ("Accept", "application/json, */*")]
         code, _, body = await self.call("POST", url, config.ca_bundle, headers, encode(review), seconds)
         if not 200 <= code <= 206:
             raise WebhookError(f"the server answered {code}: {' '.join(body[:500].decode(errors='replace').split())}")
         return body
 
     async def call(
-        self, method: str, url: str, ca_bundle: bytes | None, headers: Mapping[str, str], body: bytes, seconds: float
+        self,
+        method: str,
+        url: str,
+        ca_bundle: bytes | None,
+        headers: Sequence[tuple[str, str]],
+        body: bytes,
+        seconds: float,
     ) -> tuple[int, str, bytes]:
         """The code, content type and body of any answer. A `ca_bundle` of None accepts every certificate."""
         import aiohttp
@@ -124,7 +130,7 @@ class Webhooks:
                         method,
                         address,
                         data=body or None,
-                        headers={"Host": urlsplit(url).netloc, **headers},
+                        headers=[("Host", urlsplit(url).netloc), *headers],
                         ssl=False if ca_bundle is None else _trusting(ca_bundle),
                         server_hostname=host,
                         allow_redirects=False,

@@ -114,6 +114,7 @@ class Simulation:
     async def route(self, service: str, local_port: int) -> None:
         """Sends the webhook and APIService calls for `NAMESPACE/SERVICE[:PORT]` to a port of this machine."""
         self.assembly.api.webhooks.add_route(Route.parse(service, local_port))
+        await self.assembly.api.aggregator.check_all()
 
     async def _server(self) -> tuple["Server", Path]:
         if self._served is None:

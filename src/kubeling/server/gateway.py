@@ -13,6 +13,7 @@ from kubeling.client.node_access import STREAMED
 from kubeling.client.request import Request, User
 from kubeling.rules.rbac import Access
 from kubeling.server import health, openid, streams
+from kubeling.server.aggregated import pass_on
 from kubeling.server.authentication import user_of
 from kubeling.server.discovery import Discovery
 from kubeling.server.exchange import JSON, TEXT, YAML, Answer, Call, page_not_found, printable
@@ -57,6 +58,8 @@ class Gateway:
             user = user_of(self.api, call)
             if not call.path.isascii():
                 call.path = printable(call.path)
+            if service := self.api.aggregator.routed(call.path):
+                return await pass_on(self.api, service, call, user)
             if route := route_of(call.path):
                 return await self._on_resource(call, route, user)
             self.api.authorizer.require(user, Access(call.method.lower(), path=call.path))
@@ -119,6 +122,8 @@ class Gateway:
             from kubeling.base.exposition import exposition
 
             return Answer(exposition(self.api.env.metrics), content_type="text/plain; version=0.0.4; charset=utf-8")
+        if path == "apis":
+            await self.api.aggregator.check_all()
         discovery, openapi = self._current_documents()
         answer = openapi.answer(path, call) if path.startswith("openapi/") else discovery.answer(path, call)
         if answer is None:
@@ -129,7 +134,9 @@ class Gateway:
         return answer
 
     def _current_documents(self) -> tuple[Discovery, OpenApi]:
-        registry = self.api.registry
-        if self._documents is None or self._documents[0] is not registry.resources:
-            self._documents = registry.resources, Discovery(registry.resources, self._address), OpenApi(registry)
+        registry, remote = self.api.registry, self.api.aggregator.resources
+        if self._documents is None or self._documents[0] != (registry.resources, remote):
+            elsewhere = {resource.api_version for resource in remote}
+            resources = [*(each for each in registry.resources if each.api_version not in elsewhere), *remote]
+            self._documents = (registry.resources, remote), Discovery(resources, self._address), OpenApi(registry)
         return self._documents[1:]

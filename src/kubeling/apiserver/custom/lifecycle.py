@@ -50,6 +50,7 @@ async def settle_group(api: "ApiServer", group: str) -> None:
         with contextlib.suppress(Stale):
             for crd in _members(api, group):
                 await _settle(api, crd)
+            await api.aggregator.register(group)
             if api.stored(Definition).revision == before:
                 return
 

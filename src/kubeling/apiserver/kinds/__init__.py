@@ -7,6 +7,7 @@ from kubeling.apiserver.kind import Kind
 from kubeling.apiserver.kinds import (
     admissionregistration,
     apiextensions,
+    apiregistration,
     apps,
     autoscaling,
     batch,
@@ -26,6 +27,7 @@ from kubeling.apiserver.kinds import (
 _GROUPS = (
     admissionregistration,
     apiextensions,
+    apiregistration,
     apps,
     autoscaling,
     batch,

@@ -70,6 +70,12 @@ class _Handler(BaseHTTPRequestHandler):
         answer = self.server.answers[name](request)
         if isinstance(answer, dict):
             answer = 200, json.dumps(review | {"request": None, "response": {"uid": request["uid"], **answer}})
+        self._send(answer)
+
+    def do_GET(self):
+        self._send((200, json.dumps(self.server.answers["GET"](self))))
+
+    def _send(self, answer):
         self.send_response(answer[0])
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(answer[1].encode())))

@@ -53,3 +53,64 @@ def test_rules_have_kubernetes_libraries(target):
     widgets = Widgets(target, version({"type": "object", "x-kubernetes-validations": [{"rule": it} for it in TRUTHS]}))
     widgets.response.ok()
     widgets.create({}).ok()
+
+
+def test_unknown_fields_are_pruned_and_defaults_filled_in(target):
+    fields = {"size": {"type": "integer", "default": 3}, "name": {"type": "string"}}
+    widgets = Widgets(target, version({"type": "object", "properties": fields}))
+    response = target.post(widgets.path, widget({"size": None, "name": None, "sise": 1}, widgets.api_version))
+    assert (response.json["spec"], response.warnings) == ({"size": 3}, ['unknown field "spec.sise"'])
+
+
+def test_status_and_scale_are_written_apart(target):
+    scale = {"specReplicasPath": ".spec.size", "statusReplicasPath": ".status.size"}
+    widgets = Widgets(target, version(subresources={"status": {}, "scale": scale}))
+    widgets.create({"size": 1}).ok()
+    change = {"metadata": {"labels": {"a": "b"}}, "spec": {"size": 9}, "status": {"size": 2}}
+    after = target.patch(f"{widgets.path}/a/status", change).json
+    assert (after["spec"], after["metadata"]["generation"], after["metadata"].get("labels")) == ({"size": 1}, 1, None)
+    assert target.patch(f"{widgets.path}/a/scale", {"spec": {"replicas": 4}}).json["status"] == {"replicas": 2}
+    after = target.get(f"{widgets.path}/a").json
+    assert (after["spec"], after["metadata"]["generation"]) == ({"size": 4}, 2)
+
+
+def test_a_selectable_field_selects(target):
+    schema = {"type": "object", "properties": {"on": {"type": "boolean"}}}
+    widgets = Widgets(target, version(schema, selectableFields=[{"jsonPath": ".spec.on"}]))
+    for name in "ab":
+        widgets.create({"on": name == "b"}, name).ok()
+    found = target.get(widgets.path, fieldSelector="spec.on=true").json["items"]
+    assert [each["metadata"]["name"] for each in found] == ["b"]
+
+
+def test_a_name_in_use_is_not_accepted_until_it_is_free(target):
+    widgets = Widgets(target)
+    rival = definition(group=widgets.group, names={"plural": "others", "singular": "other", "kind": "Widget"})
+    target.post(DEFINITIONS, rival).ok()
+
+    def reasons():
+        status = target.get(f"{DEFINITIONS}/others.{widgets.group}").json["status"]
+        return [condition["reason"] for condition in status.get("conditions") or ()]
+
+    eventually(lambda: reasons() == ["ListKindConflict", "NotAccepted"])
+    target.delete(widgets.definition).ok()
+    eventually(lambda: reasons() == ["NoConflicts", "InitialNamesAccepted"])
+
+
+def test_an_object_with_a_finalizer_holds_its_definition(target):
+    widgets = Widgets(target)
+    widgets.create({}, finalizers=["example.com/hold"]).ok()
+    widgets.create({}, "b").ok()
+    target.delete(widgets.definition).ok()
+    eventually(lambda: target.get(f"{widgets.path}/b").code == 404)
+    assert widgets.create({}, "c").code == 403
+    target.patch(f"{widgets.path}/a", {"metadata": {"finalizers": None}}).ok()
+    eventually(lambda: target.get(widgets.definition).code == 404)
+
+
+def test_served_versions_have_local_api_services(target):
+    services = "/apis/apiregistration.k8s.io/v1/apiservices"
+    for name in ("v1.apps", f"v1.{Widgets(target).group}"):
+        eventually(
+            lambda name=name: target.get(f"{services}/{name}").json["status"]["conditions"][0]["reason"] == "Local"
+        )

@@ -55,6 +55,8 @@ class Storage(NamedTuple):
     table: str
     read: Callable[[Sequence[Any]], Awaitable[Sequence[Any]]]
     write: Callable[[Any], Awaitable[Any]]
+    api_version: str = ""
+    """Given, an object that is stored in another is rewritten even by a write that changes nothing."""
 
     @classmethod
     def converting(cls, table: str, from_stored: Callable[[Any], Any], to_stored: Callable[[Any], Any]) -> "Storage":

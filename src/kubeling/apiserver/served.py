@@ -106,6 +106,15 @@ class Served(Generic[T]):
         stored = await self.store.commit(self.table, self._stored(old) if old else None, await storage.write(new))
         return cast(T, (await storage.read([stored]))[0])
 
+    async def rehearse(self, new: T) -> T:
+        """What `commit` would return."""
+        storage = self.kind.storage
+        return cast(T, (await storage.read([await storage.write(new)]))[0]) if storage else new
+
+    def needs_migration(self, obj: T) -> bool:
+        storage = self.kind.storage
+        return storage is not None and storage.api_version not in ("", self._stored(obj).api_version)
+
     async def remove(self, old: T) -> None:
         """Raises Stale."""
         await self.store.remove(self.table, self._stored(old))

@@ -179,9 +179,9 @@ async def store(api: "ApiServer", served: Served[T], write: Write[T]) -> T:
     elif old.metadata.deletion_timestamp and deletion.may_go(served, new):
         await deletion.remove(api, served, write.request, old)
         return new
-    elif _changes_nothing(old, new):
+    elif _changes_nothing(old, new) and not served.needs_migration(old):
         return old
-    return new if write.request.dry_run else await served.commit(old, new)
+    return await (served.rehearse(new) if write.request.dry_run else served.commit(old, new))
 
 
 def _changes_nothing(old: T, new: T) -> bool:

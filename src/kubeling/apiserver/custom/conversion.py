@@ -31,7 +31,7 @@ class Converter:
         async def read(stored: Sequence[CustomObject]) -> Sequence[CustomObject]:
             return await self._converted([self._refreshed(obj) for obj in stored], api_version)
 
-        return Storage(self._crd.metadata.name, read, self._write)
+        return Storage(self._crd.metadata.name, read, self._write, self._stored_as)
 
     async def _write(self, obj: CustomObject) -> CustomObject:
         return self._defaulted((await self._converted([obj], self._stored_as))[0])

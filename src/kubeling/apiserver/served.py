@@ -10,6 +10,7 @@ from kubeling.api.field_errors import FieldError
 from kubeling.api.model import replace
 from kubeling.api.objects import T, with_metadata
 from kubeling.api.schema import fields_of
+from kubeling.apiserver.bodies import Target
 from kubeling.apiserver.kind import Kind, Strategy, Write
 from kubeling.client.request import Watch
 from kubeling.rules.merge_schema import MergeSchema, schema_of
@@ -77,6 +78,12 @@ class Served(Generic[T]):
     @cached_property
     def schema(self) -> MergeSchema:
         return self.kind.schema or schema_of(self.resource.type)
+
+    @cached_property
+    def targets(self) -> dict[str, Target[T]]:
+        """By subresource."""
+        whole = Target(self.resource.type, self.schema, self.kind.defaults, self.kind.prune, self.ignored)
+        return {name: whole._replace(ignored=way.ignored) if name else whole for name, way in self.strategies.items()}
 
     @cached_property
     def empty_status(self) -> Any:

@@ -27,14 +27,9 @@ CREATED = Reply(Status(status="Success", code=201), 201)
 _NAME_ATTEMPTS = 8
 
 
-def _target(served: Served[T], subresource: str) -> Target[T]:
-    ignored = served.strategies[subresource].ignored if subresource else served.ignored
-    return Target(served.resource.type, served.schema, served.kind.defaults, served.kind.prune, ignored)
-
-
 async def create(api: "ApiServer", served: Served[T], request: Request) -> Reply:
     now = api.clock.now()
-    write = Write("CREATE", request, requested(request, _target(served, ""), None, now), None, now)
+    write = Write("CREATE", request, requested(request, served.targets[""], None, now), None, now)
     await api.admission.mutate(write)
     meta, kind = write.new.metadata, served.kind
     meta = replace(
@@ -84,7 +79,7 @@ async def update(api: "ApiServer", served: Served[T], request: Request) -> Reply
         api.authorizer.authorize(replace(request, verb="create"))
         return await create(api, served, request)
     now = api.clock.now()
-    write = Write("UPDATE", request, requested(request, _target(served, request.subresource), old, now), old, now)
+    write = Write("UPDATE", request, requested(request, served.targets[request.subresource], old, now), old, now)
     if request.verb == "update":
         require_uid(served, old, write.new.metadata.uid)
     await api.admission.mutate(write)

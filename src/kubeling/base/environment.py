@@ -29,7 +29,7 @@ class Environment:
         """Told of every exception that points to a bug, with the name of what raised it."""
         self._loop = asyncio.get_running_loop()
         self._tasks: dict[asyncio.Task[Any], None] = {}
-        self._children: list[Environment] = []
+        self._children: dict[Environment, None] = {}
         self._cleanups: list[Callable[[], object]] = []
         self.closed = False
         self.reports_refusals = False
@@ -38,7 +38,8 @@ class Environment:
     def child(self) -> "Environment":
         child = Environment(self.clock, self.streams, self.on_failure)
         child.metrics = self.metrics
-        self._children = [*(other for other in self._children if not other.closed), child]
+        self._children[child] = None
+        child.on_close(lambda: self._children.pop(child))
         return child
 
     def spawn(self, work: Coroutine[Any, Any, object], name: str) -> asyncio.Task[Any]:
@@ -86,7 +87,7 @@ class Environment:
 
     def _cancel(self) -> list[asyncio.Task[Any]]:
         self.closed = True
-        tasks = [task for child in self._children for task in child._cancel()]
+        tasks = [task for child in list(self._children) for task in child._cancel()]
         while self._cleanups:
             self._cleanups.pop()()
         self.clock.cancel_owned(self)

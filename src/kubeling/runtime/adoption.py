@@ -1,25 +1,31 @@
 """Adopting the orphans that an owner's selector picks, and releasing what it no longer picks."""
 
 import contextlib
+from collections.abc import Collection
 from typing import Any
 
 from kubeling.api.errors import NotFound
 from kubeling.api.meta_v1 import OwnerReference
-from kubeling.api.objects import Object, controller_reference, key_of, with_metadata
+from kubeling.api.objects import Key, Object, controller_reference, key_of, with_metadata
 from kubeling.api.selectors import selector
 from kubeling.runtime.cache import matching
 from kubeling.runtime.context import Context
-from kubeling.runtime.indexes import ORPHANS_BY_LABEL
+from kubeling.runtime.indexes import BY_CONTROLLER, ORPHANS_BY_LABEL
 from kubeling.runtime.triggers import Owns
 
 
-async def settle_ownership(owner: Any, owned: Owns, ctx: Context) -> bool:
-    """Whether the cache was right already, so that a reconcile can go by it."""
+async def settle_ownership(owner: Any, owned: Owns, doubtful: Collection[Key] | None, ctx: Context) -> bool:
+    """Whether the cache was right already. Of the children it checks the doubtful ones, or with None all."""
     if owner.metadata.deletion_timestamp:
         return True
-    wanted, children = selector(owner.spec.selector), ctx.owned(owned.kind)
+    wanted, cache = selector(owner.spec.selector), ctx.cache(owned.kind)
+    if doubtful is None:
+        children = ctx.owned(owned.kind)
+    else:
+        family = cache.indexed(BY_CONTROLLER).get(owner.metadata.uid, ())
+        children = [cache.objects[key] for key in doubtful if key in family]
     kept = matching(children, wanted)
-    orphans = ctx.cache(owned.kind).select(owner.metadata.namespace, wanted, ORPHANS_BY_LABEL)
+    orphans = cache.select(owner.metadata.namespace, wanted, ORPHANS_BY_LABEL)
     orphans = [orphan for orphan in orphans if not orphan.metadata.deletion_timestamp]
     if claims := owned.claims:
         kept, orphans = ([obj for obj in group if claims(owner, obj)] for group in (kept, orphans))

@@ -54,8 +54,8 @@ class Cache(Generic[T]):
         candidates: list[Any] = [each for term in label_terms(obj) for each in self.lookup(BY_SELECTOR, term)]
         return [each for each in candidates if selector(each.spec.selector).matches(obj.metadata.labels)]
 
-    def subscribe(self, handler: Handler[T], when: int) -> Callable[[], None]:
-        """What is already here arrives at once, as added. Returns the way to stop."""
+    def subscribe(self, handler: Handler[T], when: int, *, replay: bool = True) -> Callable[[], None]:
+        """With `replay`, what is already here arrives at once, as added. Returns the way to stop."""
 
         def stop() -> None:
             self._handlers.remove((handler, when))
@@ -63,7 +63,7 @@ class Cache(Generic[T]):
 
         self._handlers.append((handler, when))
         self._interested.clear()
-        for obj in self if when & Changed.ADDED else ():
+        for obj in self if replay and when & Changed.ADDED else ():
             handler(None, obj, Changed.ADDED)
         return stop
 

@@ -1,6 +1,6 @@
 """`@controller`: a function that is called with an object whenever that object may need work."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Generic
 
@@ -79,30 +79,43 @@ class _Running(Generic[T]):
             workers=definition.workers,
             retry=definition.retry,
         )
+        self._doubtful: dict[Key, dict[Key, None] | None] = {}
+        """By owner, the children that its selector may no longer pick. None stands for all of them."""
+        self._is_listening = False
         self._subscribe(definition.kind, definition.when, self._subject_changed)
-        for trigger in definition.triggers:
-            self._subscribe(trigger.kind, trigger.when, self._waker(trigger))
+        if definition.gone:
+            self._listen()
 
-    def _subscribe(self, kind: Kind[Any], when: When, handler: Handler[Any]) -> None:
-        if isinstance(when, int):
-            self._runtime.subscribe(kind, handler, when | Changed.EXISTENCE)
-            return
+    def _listen(self) -> None:
+        """Not before there is something to wake, so that an idle controller adds nothing to the cost of a pod."""
+        self._is_listening = True
+        for trigger in self._definition.triggers:
+            self._subscribe(trigger.kind, trigger.when, self._waker(trigger), replay=bool(self._definition.gone))
 
+    def _subscribe(self, kind: Kind[Any], when: When, handler: Handler[Any], *, replay: bool = True) -> None:
         def filtered(old: Any, new: Any, flags: int) -> None:
-            if old is None or new is None or flags & Changed.OWNERS or when(old, new):
+            if old is None or new is None or flags & Changed.OWNERS or (callable(when) and when(old, new)):
                 handler(old, new, flags)
 
-        self._runtime.subscribe(kind, filtered)
+        if isinstance(when, int):
+            self._runtime.subscribe(kind, handler, when | Changed.EXISTENCE, replay=replay)
+        else:
+            self._runtime.subscribe(kind, filtered, replay=replay)
 
     def _subject_changed(self, old: T | None, new: T | None, flags: int) -> None:
         subject, only = new or old, self._definition.only
         if subject and (new or self._definition.gone) and (only is None or only(subject)):
+            if not self._is_listening:
+                self._listen()
+            if self._adopting and flags & (Changed.ADDED | Changed.SPEC):
+                self._doubtful[key_of(subject)] = None
             self._queue.add(key_of(subject))
 
     def _waker(self, trigger: Trigger) -> Handler[Any]:
         keys, add, subjects, informers = trigger.keys, self._queue.add, self._subjects, self._runtime.informers
         # Who owns an object, or may adopt it, depends on nothing else.
         moves = Changed.EXISTENCE | Changed.OWNERS | Changed.LABELS if isinstance(trigger, Owns) else Changed.ANYTHING
+        doubts = moves if trigger in self._adopting else 0
 
         def wake(old: Any, new: Any, flags: int) -> None:
             if old is not None and flags & moves:
@@ -111,25 +124,36 @@ class _Running(Generic[T]):
             if new is not None:
                 for key in keys(new, subjects, informers):
                     add(key)
+                    if flags & doubts and (children := self._doubtful.setdefault(key, {})) is not None:
+                        children[key_of(new)] = None
 
         return wake
 
     async def _reconcile(self, key: Key) -> None:
         definition, subject = self._definition, self._subjects.objects.get(key)
         ctx = Context(self._runtime, self._queue, key, subject, definition.component, self._states)
+        doubtful = self._doubtful.pop(key, ())
         try:
             if subject is None:
                 if definition.gone:
                     await definition.gone(ctx)
-            elif definition.only is None or definition.only(subject):
-                for owned in self._adopting:
-                    if not await settle_ownership(subject, owned, ctx):
-                        return
+            elif (definition.only is None or definition.only(subject)) and await self._owns_the_right_ones(
+                subject, doubtful, ctx
+            ):
                 await definition.reconcile(subject, ctx)
         except NotSynced as missing:
             self._runtime.env.spawn(self._resume(key, missing), self._queue.name)
         finally:
             ctx.await_own_writes()
+
+    async def _owns_the_right_ones(self, subject: T, doubtful: Collection[Key] | None, ctx: Context) -> bool:
+        settled = False
+        try:
+            settled = all([await settle_ownership(subject, owned, doubtful, ctx) for owned in self._adopting])
+        finally:
+            if not settled:
+                self._doubtful[ctx.key] = None
+        return settled
 
     async def _resume(self, key: Key, missing: NotSynced) -> None:
         await missing.informer.synced.wait()

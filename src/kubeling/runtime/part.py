@@ -24,9 +24,11 @@ class Runtime:
         for informer in [self.informers[kind] for kind in kinds]:
             await informer.synced.wait()
 
-    def subscribe(self, kind: Kind[T], handler: Handler[T], when: int = Changed.ANYTHING) -> None:
-        """Until this part stops. What is already cached arrives at once, as added."""
-        self.env.on_close(self.informers[kind].subscribe(handler, when))
+    def subscribe(
+        self, kind: Kind[T], handler: Handler[T], when: int = Changed.ANYTHING, *, replay: bool = True
+    ) -> None:
+        """Until this part stops. With `replay`, what is already cached arrives at once, as added."""
+        self.env.on_close(self.informers[kind].subscribe(handler, when, replay=replay))
 
     def record(
         self,

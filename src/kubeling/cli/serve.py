@@ -1,7 +1,6 @@
 """The life of `kubeling up`: start, say so, and serve until it is stopped."""
 
 import asyncio
-import gc
 import shlex
 from collections.abc import Coroutine, Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ import click
 
 from kubeling.base.clock import Clock
 from kubeling.base.environment import Environment, log
+from kubeling.base.memory import collect_fully_when_idle, collect_young_only
 from kubeling.base.streams import Streams
 from kubeling.cli import logs
 from kubeling.cli.child import run_command
@@ -34,7 +34,8 @@ async def serve(plan: Plan, manifests: Sequence[Manifest], command: Sequence[str
         async with serving(plan, env) as service:
             await load(service.assembly, manifests)
             service.server.write_kubeconfig(kubeconfig)
-            gc.freeze()
+            collect_young_only()
+            collect_fully_when_idle(env)
             started.set()
             if command:
                 return await _first_of(env, service.maintain(), run_command(command, kubeconfig, for_command, env))

@@ -28,6 +28,11 @@ def test_a_deployment_stops_at_its_quota_and_goes_on_when_that_is_raised(cluster
     assert (len(cluster.list("pods")), cluster.get("quota", "quota").status.used) == (5, {"pods": "5"})
 
 
+def test_a_quota_limits_the_pods_that_are_applied_with_it(cluster):
+    with pytest.raises(ApiError, match='pods "second" is forbidden: exceeded quota'):
+        cluster.apply([pod("first"), pod("second"), quota(pods="1")])
+
+
 def test_a_deleted_object_gives_its_share_of_a_quota_back(cluster):
     cluster.apply(quota(configmaps="2"))
     cluster.apply(config_map("first"))

@@ -2,12 +2,12 @@
 
 import asyncio
 import contextlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kubeling.agent.nodes import default_nodes
-from kubeling.api.core_v1 import Namespace, Node, ServiceAccount
+from kubeling.api.core_v1 import Namespace, Node, ResourceQuota, ServiceAccount
 from kubeling.api.errors import AlreadyExists
 from kubeling.apiserver.bootstrap import ensure_system_objects, seed_store
 from kubeling.apiserver.direct import CheckedClient, DirectClient
@@ -88,13 +88,25 @@ class Assembly:
     async def ready_for_pods(self, namespace: str) -> None:
         """Waits for a new namespace's default service account, if anything is going to make it."""
         accounts, found = self.api.stored(ServiceAccount), self.api.stored(Namespace).get(namespace)
+        if found and found.status.phase == "Active":
+            await self._wait_for("serviceaccount", lambda: accounts.get("default", namespace))
+
+    async def quota_in_force(self, quota: ResourceQuota) -> None:
+        """A quota limits nothing until its usage has been counted."""
+
+        def is_counted() -> bool:
+            stored = self.api.stored(ResourceQuota).get(quota.metadata.name, quota.metadata.namespace)
+            return stored is None or stored.status.hard == stored.spec.hard
+
+        await self._wait_for("resourcequota", is_counted)
+
+    async def _wait_for(self, controller: str, is_done: Callable[[], object]) -> None:
         is_shared = self.api.store.is_shared
-        maker = "kube-controller-manager" if is_shared else "serviceaccount"
-        if found and found.status.phase == "Active" and any(part.name == maker for part, _ in self.running):
-            for _ in range(_TURNS):
-                if accounts.get("default", namespace):
-                    return
-                await asyncio.sleep(_SHARED_TURN if is_shared else 0)
+        maker = "kube-controller-manager" if is_shared else controller
+        for _ in range(_TURNS * any(part.name == maker for part, _ in self.running)):
+            if is_done():
+                return
+            await asyncio.sleep(_SHARED_TURN if is_shared else 0)
 
     async def serve(self, directory: Path, address: Address = _LOOPBACK, env: Environment | None = None) -> "Server":
         from kubeling.server.https import Server

@@ -6,7 +6,7 @@ from typing import Any
 from kubeling.agent.storage import make_way
 from kubeling.api import catalog
 from kubeling.api.codec import DecodeError, from_json
-from kubeling.api.core_v1 import Namespace
+from kubeling.api.core_v1 import Namespace, ResourceQuota
 from kubeling.api.errors import ApiError, BadRequest
 from kubeling.api.field_errors import quoted
 from kubeling.api.meta_v1 import ObjectMeta
@@ -45,7 +45,10 @@ async def apply_manifest(assembly: Assembly, manifest: Manifest) -> Any:
         await make_way(assembly.client, obj)
     if manifest.kind == "Pod":
         await assembly.ready_for_pods(obj.metadata.namespace or "default")
-    return await (assembly.client.apply(document) if obj.metadata.name else assembly.client.create(obj))
+    applied = await (assembly.client.apply(document) if obj.metadata.name else assembly.client.create(obj))
+    if isinstance(applied, ResourceQuota):
+        await assembly.quota_in_force(applied)
+    return applied
 
 
 async def load(assembly: Assembly, manifests: Iterable[Manifest]) -> None:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from kubeling.api.conditions import find_condition, with_condition
-    from kubeling.api.errors import ApiError
+    from kubeling.api.errors import AlreadyExists, ApiError, Conflict, Forbidden, Invalid, NotFound, TooManyRequests
     from kubeling.api.model import Map, Struct, replace
-    from kubeling.api.objects import CustomObject, Object, with_metadata
+    from kubeling.api.objects import CustomObject, Key, Object, key_of, with_metadata
+    from kubeling.api.selectors import selector
     from kubeling.cluster.errors import InputError, NotSettled
     from kubeling.cluster.handle import AsyncCluster, Cluster
     from kubeling.cluster.snapshot import Snapshot
@@ -18,29 +19,42 @@ if TYPE_CHECKING:
     from kubeling.runtime.changes import Changed, changed
     from kubeling.runtime.context import Context
     from kubeling.runtime.controller import controller
+    from kubeling.runtime.indexes import Index
+    from kubeling.runtime.informer import Informers
     from kubeling.runtime.leader import Leader
     from kubeling.runtime.triggers import owns, watches
 
 __all__ = [
+    "AlreadyExists",
     "ApiError",
     "AsyncCluster",
     "Changed",
     "Cluster",
+    "Conflict",
     "Context",
     "CustomObject",
+    "Forbidden",
+    "Index",
+    "Informers",
     "InputError",
+    "Invalid",
+    "Key",
     "Leader",
     "Map",
+    "NotFound",
     "NotSettled",
     "Object",
     "Snapshot",
     "Struct",
+    "TooManyRequests",
     "WaitFailed",
     "changed",
     "controller",
     "find_condition",
+    "key_of",
     "owns",
     "replace",
+    "selector",
     "watches",
     "with_condition",
     "with_metadata",
@@ -48,17 +62,20 @@ __all__ = [
 
 _HOMES = {
     "api.conditions": ["find_condition", "with_condition"],
-    "api.objects": ["CustomObject", "Object", "with_metadata"],
-    "cluster.snapshot": ["Snapshot"],
-    "cluster.waiting": ["WaitFailed"],
-    "runtime.leader": ["Leader"],
-    "api.errors": ["ApiError"],
+    "api.errors": ["AlreadyExists", "ApiError", "Conflict", "Forbidden", "Invalid", "NotFound", "TooManyRequests"],
     "api.model": ["Map", "Struct", "replace"],
+    "api.objects": ["CustomObject", "Key", "Object", "key_of", "with_metadata"],
+    "api.selectors": ["selector"],
     "cluster.errors": ["InputError", "NotSettled"],
     "cluster.handle": ["AsyncCluster", "Cluster"],
+    "cluster.snapshot": ["Snapshot"],
+    "cluster.waiting": ["WaitFailed"],
     "runtime.changes": ["Changed", "changed"],
     "runtime.context": ["Context"],
     "runtime.controller": ["controller"],
+    "runtime.indexes": ["Index"],
+    "runtime.informer": ["Informers"],
+    "runtime.leader": ["Leader"],
     "runtime.triggers": ["owns", "watches"],
 }
 

@@ -81,14 +81,16 @@ def _filter(plan: Plan, attempt: Attempt, supposed: tuple[Supposition, ...]) -> 
         attempt.supposed = ()
 
 
-def scores(plan: Plan, attempt: Attempt, rows: Rows) -> dict[Plugin, Numbers]:
+def scores(plan: Plan, attempt: Attempt, fitting: Mask) -> dict[Plugin, Numbers]:
     """PreScore and Score, with weights. Plugins that prefer no node are left out."""
     found = {}
     try:
         for plugin in plan.pre_score:
-            plugin.pre_score(attempt, rows)
+            plugin.pre_score(attempt, fitting)
         for plugin in plan.score:
-            if (score := plugin.score(attempt, rows)) is not None:
+            if (score := plugin.score(attempt, fitting)) is not None:
+                if score.shape != fitting.shape:
+                    raise ValueError("a score needs one number for each row")
                 weight = plan.weights[plugin.name]
                 found[plugin] = score if weight == 1 else score * weight
     except Exception as error:
@@ -104,11 +106,10 @@ def best(cache: Cache, plan: Plan, attempt: Attempt, fitting: Mask) -> Rows:
         and fitting[row]
     ):
         return np.array([row])
-    rows = fitting.nonzero()[0]
-    if len(rows) < 2 or not (parts := list(scores(plan, attempt, rows).values())):
-        return rows
-    total = sum(parts[1:], parts[0])
-    winners: Rows = rows[total == total[total.argmax()]]
+    if np.count_nonzero(fitting) < 2 or not (parts := list(scores(plan, attempt, fitting).values())):
+        return fitting.nonzero()[0]
+    total = np.where(fitting, sum(parts[1:], parts[0]), -np.inf)
+    winners: Rows = (total == total[total.argmax()]).nonzero()[0]
     return winners
 
 

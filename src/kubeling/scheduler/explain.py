@@ -101,7 +101,7 @@ def _by_node(
                 if (objection := Objection(plugin.name, refusal.reason, bool(final[row]))) not in found[row].objections:
                     found[row].objections.append(objection)
     if len(rows := verdicts.fitting.nonzero()[0]):
-        for plugin, scores in cycle.scores(plan, attempt, rows).items():
-            for row, score in zip(rows.tolist(), scores.tolist(), strict=True):
+        for plugin, scores in cycle.scores(plan, attempt, verdicts.fitting).items():
+            for row, score in zip(rows.tolist(), scores[rows].tolist(), strict=True):
                 found[row].scores[plugin.name] = int(score)
     return dict(sorted((nodes.names[row], verdict) for row, verdict in found.items()))

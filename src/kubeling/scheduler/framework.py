@@ -13,7 +13,7 @@ from kubeling.runtime.changes import Changed
 from kubeling.runtime.part import Runtime
 from kubeling.scheduler.attempt import Attempt, Refusal
 from kubeling.scheduler.cache import Cache
-from kubeling.scheduler.nodes import Nodes, Numbers, Rows
+from kubeling.scheduler.nodes import Mask, Nodes, Numbers
 from kubeling.scheduler.pod_info import PodInfo
 
 if TYPE_CHECKING:
@@ -55,6 +55,8 @@ class Wake(NamedTuple):
     when: int = Changed.ANYTHING
     hint: Callable[[Pod, Any, Any], object] | None = None
     """Given the waiting pod, the old object and the new one (None if added or deleted): might this event help?"""
+    gist: Callable[[Any], Hashable] | None = None
+    """All that the hint reads of either object, if it reads nothing else. Like events are then asked about once."""
 
 
 class Remedy(NamedTuple):
@@ -136,11 +138,11 @@ class Plugin:
         """Called when no node fits, whether or not the pod concerns it. It must change nothing itself."""
         return None
 
-    def pre_score(self, attempt: Attempt, rows: Rows) -> None:
-        """`rows` are those of the nodes that fit."""
+    def pre_score(self, attempt: Attempt, fitting: Mask) -> None:
+        """Called when more than one node fits."""
 
-    def score(self, attempt: Attempt, rows: Rows) -> Numbers | None:
-        """From 0 to MAX_SCORE for each of the rows, or None if it has no preference."""
+    def score(self, attempt: Attempt, fitting: Mask) -> Numbers | None:
+        """From 0 to MAX_SCORE for each row, or None for no preference. Rows that do not fit may hold any number."""
         return None
 
     def reserve(self, attempt: Attempt, node: str) -> None:
@@ -209,9 +211,9 @@ def node_score(
         class NodeScore(Plugin):
             name = _camel(rate.__name__)
 
-            def score(self, attempt: Attempt, rows: Rows) -> Numbers | None:
+            def score(self, attempt: Attempt, fitting: Mask) -> Numbers | None:
                 column = self.nodes.derived(points, pod(attempt.pod))
-                return None if column is None else normalized(column[rows], reverse)
+                return None if column is None else normalized(column, fitting, reverse)
 
         NodeScore.__module__ = rate.__module__
         return NodeScore
@@ -219,9 +221,9 @@ def node_score(
     return decorate
 
 
-def normalized(points: Numbers, reverse: bool = False) -> Numbers | None:
-    """Scaled so that the most points make MAX_SCORE or, with `reverse`, 0."""
-    if not (most := points.max()):
+def normalized(points: Numbers, fitting: Mask, reverse: bool = False) -> Numbers | None:
+    """Scaled so that the most points of a node that fits make MAX_SCORE or, with `reverse`, 0."""
+    if not (most := points[fitting].max()):
         return None
     scores: Numbers = np.floor(points * MAX_SCORE / most)
     return MAX_SCORE - scores if reverse else scores

@@ -4,7 +4,7 @@ Amounts are 64-bit floats. Rounding their quotients down gives upstream's intege
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -18,6 +18,8 @@ from kubeling.scheduler.pod_info import SCORED, PodInfo
 Mask: TypeAlias = NDArray[np.bool_]
 Numbers: TypeAlias = NDArray[np.floating[Any]]
 Rows: TypeAlias = NDArray[np.intp]
+Formula: TypeAlias = Callable[[Any], Any]
+"""From an index into the columns (one row, an array of rows or a slice) to the value or values there."""
 V = TypeVar("V")
 
 _MOST_CACHED = 1024
@@ -37,9 +39,10 @@ class _Journal:
         self._rows[self.end - self._start] = row
         self.end += 1
 
-    def since(self, position: int, size: int) -> Rows:
-        if position < self._start or self.end - position > size:
-            return np.arange(size)
+    def since(self, position: int, most: int) -> Rows | None:
+        """None if there are more than `most`, or they are no longer known."""
+        if position < self._start or self.end - position > most:
+            return None
         return self._rows[position - self._start : self.end - self._start]
 
 
@@ -52,6 +55,8 @@ class Domains:
         self.codes: Rows = np.zeros(size, np.intp)
         self.code_of: dict[Any, int] = {self.MISSING: 0}
         self.position = -1
+        self.are_nodes = False
+        """Whether no two nodes share a domain, as with host names."""
 
     def map(self, function: Callable[[Any], float], missing: float = 0) -> Numbers:
         """The function's answer for each row. It is called once for each distinct value."""
@@ -60,6 +65,15 @@ class Domains:
             if code:
                 table[code] = function(values[code])
         return table[self.codes]
+
+
+class _Column:
+    __slots__ = ("formula", "position", "prepared_at", "values")
+    formula: Formula
+
+    def __init__(self, size: int) -> None:
+        self.values: Numbers = np.zeros(size)
+        self.position = self.prepared_at = -1
 
 
 class Nodes:
@@ -81,7 +95,7 @@ class Nodes:
         self._node_changes, self._load_changes = _Journal(), _Journal()
         self._domains: dict[Hashable, Domains] = {}
         self._derived: dict[Hashable, Any] = {}
-        self._columns: dict[Hashable, tuple[Numbers, int]] = {}
+        self._columns: dict[Hashable, _Column] = {}
 
     def domains(self, read: Callable[[Node], Hashable], key: Hashable = None) -> Domains:
         """`read` must be the same function each time, or else be named by `key`."""
@@ -90,9 +104,11 @@ class Nodes:
             return domains
         if domains is None or len(domains.code_of) > 2 * self.size:
             domains = _keep(self._domains, key or read, Domains(self.size))
-        for row in self._node_changes.since(domains.position, self.size).tolist():
+        changed = self._node_changes.since(domains.position, self.size)
+        for row in range(self.size) if changed is None else changed.tolist():
             node = self.objects[row]
             domains.codes[row] = domains.code_of.setdefault(read(node), len(domains.code_of)) if node else 0
+        domains.are_nodes = bool(np.bincount(domains.codes)[1:].max(initial=0) < 2)
         domains.position = self._node_changes.end
         return domains
 
@@ -108,15 +124,23 @@ class Nodes:
             return _keep(self._derived, key, compute(self, *arguments))
         return known
 
-    def column(self, compute: Callable[..., Numbers], *arguments: Hashable) -> Numbers:
-        """`compute(nodes, rows, *arguments)` for all rows. Only those whose node or pods changed are computed again."""
-        key, changes = (compute, arguments), self._load_changes
-        values, position = self._columns.get(key) or (np.zeros(self.size), -1)
-        if position != changes.end:
-            rows = changes.since(position, self.size)
-            values[rows] = compute(self, rows, *arguments)
-            _keep(self._columns, key, (values, changes.end))
-        return values
+    def column(self, prepare: Callable[..., Formula], *arguments: Hashable) -> Numbers:
+        """The values of the formula `prepare(nodes, *arguments)`. Only rows whose node or pods changed are redone."""
+        key, changes = (prepare, arguments), self._load_changes
+        column = self._columns.get(key) or _keep(self._columns, key, _Column(self.size))
+        if column.position != changes.end:
+            if column.prepared_at != self._node_changes.end:
+                column.formula, column.prepared_at = prepare(self, *arguments), self._node_changes.end
+            rows = changes.since(column.position, self.size // 3 + 1)
+            # Arithmetic on one number is many times faster than on an array of one.
+            which = slice(None) if rows is None else rows[0] if len(rows) == 1 else rows
+            column.values[which] = column.formula(which)
+            column.position = changes.end
+        return column.values
+
+    def by_pods(self, measure: Callable[[Iterable[PodInfo]], float]) -> Numbers:
+        """A column that is worked out from each node's pods."""
+        return self.column(_by_pods, measure)
 
     def put(self, name: str, node: Node | None) -> None:
         row = self._row(name)
@@ -176,6 +200,16 @@ class Nodes:
             columns.update({name: np.concatenate((values, np.zeros(more))) for name, values in columns.items()})
         for cache in (self._domains, self._derived, self._columns):
             cache.clear()
+
+
+def extremes(values: Numbers, among: Mask) -> tuple[float, float]:
+    chosen = values[among]
+    return chosen[chosen.argmin()], chosen[chosen.argmax()]
+
+
+def _by_pods(nodes: Nodes, measure: Callable[[Iterable[PodInfo]], float]) -> Formula:
+    every_row, of_row = np.arange(nodes.size), np.frompyfunc(lambda row: measure(nodes.pods[row].values()), 1, 1)
+    return lambda rows: of_row(every_row[rows])
 
 
 def _keep(cache: dict[Hashable, Any], key: Hashable, value: V) -> V:

@@ -16,6 +16,7 @@ from kubeling.scheduler.framework import Plugin, Wake
 SWEEP_SECONDS = 300
 """How long a pod stays parked before it is tried again anyway, in case a plugin's hints missed something."""
 
+_MOST_REMEMBERED = 4096
 _Slot = tuple[Any, int, "Entry"]
 
 
@@ -61,6 +62,8 @@ class Queue:
         self._sweep: Timer | None = None
         self._listeners: dict[Plugin | None, dict[Hashable, dict[Entry, None]]] = {}
         self._wakes: dict[Plugin | None, list[Wake]] = {None: [Wake(None)]}
+        self._offered: set[Hashable] = set()
+        """The gists of events that help none of the pods that are still listening."""
 
     def put(self, pod: Pod) -> None:
         if (entry := self.entries.get(pod.metadata.uid)) is None:
@@ -95,6 +98,8 @@ class Queue:
             if plugin and plugin not in self._wakes:
                 self._wakes[plugin] = list(plugin.wakes()) or [Wake(None)]
             read = entry.listening[plugin] = plugin and _reads(plugin, entry.pod)
+            if read not in self._listeners.get(plugin, ()):
+                self._offered.clear()
             self._listeners.setdefault(plugin, {}).setdefault(read, {})[entry] = None
 
     def gate(self, entry: Entry, plugin: Plugin) -> None:
@@ -120,9 +125,19 @@ class Queue:
         for plugin in list(self._listeners):
             for wake in self._wakes[plugin]:
                 if flags & wake.when and (wake.kind is kind or wake.kind is None or wake.kind == kind):
-                    self.retry(plugin, lambda pod, wake=wake: _helps(wake, pod, old, new))
+                    self._offer(plugin, wake, old, new)
 
-    def retry(self, plugin: Plugin | None, helps: Callable[..., bool] = lambda pod: True) -> None:
+    def _offer(self, plugin: Plugin | None, wake: Wake, old: object, new: object) -> None:
+        if wake.gist:
+            event = (wake, old and wake.gist(old), new and wake.gist(new))
+            if event in self._offered:
+                return
+            if len(self._offered) >= _MOST_REMEMBERED:
+                self._offered.clear()
+            self._offered.add(event)
+        self.retry(plugin, lambda pod: _helps(wake, pod, old, new))
+
+    def retry(self, plugin: Plugin | None, helps: Callable[[Pod], bool] = lambda pod: True) -> None:
         """Pods of which the plugin reads the same are asked about once."""
         for alike in list(self._listeners.get(plugin, {}).values()):
             if alike and helps(next(iter(alike)).pod):

@@ -12,7 +12,7 @@ from kubeling.scheduler.nodes import Domains, Mask, Numbers
 from kubeling.scheduler.pod_info import PodInfo
 
 H = TypeVar("H", bound=Hashable)
-_Kin = tuple[str, Map[str], bool]
+Kin = tuple[str, Map[str], bool]
 """All that a selection can tell about a pod: its namespace, its labels and whether it is terminating."""
 
 _MOST_SELECTIONS = 4096
@@ -38,8 +38,15 @@ class Tally:
         self._counts[slot] += count
         self.total += count
 
-    def by_node(self, size: int) -> Numbers:
-        return np.bincount(self._rows, self._counts, size).astype(float, copy=False)
+    def by_node(self, size: int, weight: float = 1) -> Numbers:
+        return np.bincount(self._rows, self._counts * weight, size).astype(float, copy=False)
+
+    def around(self, domains: Domains, weight: float = 1) -> Numbers:
+        """For each node, the count of its whole domain."""
+        if not domains.are_nodes:
+            return (self.by_domain(domains) * weight).take(domains.codes)
+        counts = self._counts * weight * (domains.codes[self._rows] > 0)
+        return np.bincount(self._rows, counts, len(domains.codes)).astype(float, copy=False)
 
     def by_domain(self, domains: Domains, among: Mask | None = None) -> Numbers:
         """Indexed by the domains' codes. Pods on nodes that are in no domain are not counted."""
@@ -78,7 +85,7 @@ class Selection(Struct):
     with_terminating: bool = True
 
     def __call__(self, pod: Pod) -> bool:
-        return self.covers(*_kin(pod))
+        return self.covers(*kin_of(pod))
 
     def covers(self, namespace: str, labels: Map[str], terminating: bool) -> bool:
         return (
@@ -88,7 +95,7 @@ class Selection(Struct):
         )
 
 
-def _kin(pod: Pod) -> _Kin:
+def kin_of(pod: Pod) -> Kin:
     meta = pod.metadata
     return meta.namespace, meta.labels, meta.deletion_timestamp is not None
 
@@ -119,8 +126,8 @@ class Selections:
     """A tally for each selection that has been asked about lately."""
 
     def __init__(self) -> None:
-        self._kin: dict[_Kin, tuple[dict[int, int], list[Tally]]] = {}
-        self._kin_index: LabelIndex[_Kin] = LabelIndex()
+        self._kin: dict[Kin, tuple[dict[int, int], list[Tally]]] = {}
+        self._kin_index: LabelIndex[Kin] = LabelIndex()
         self._tallies: dict[Selection, Tally] = {}
         self._selection_index: LabelIndex[Selection] = LabelIndex()
 
@@ -128,7 +135,7 @@ class Selections:
         return self._tallies.get(selection) or self._count(selection)
 
     def add(self, pod: Pod, row: int, count: int) -> None:
-        kin = _kin(pod)
+        kin = kin_of(pod)
         if (known := self._kin.get(kin)) is None:
             candidates = self._selection_index.under_any(kin[1])
             known = self._kin[kin] = {}, [self._tallies[each] for each in candidates if each.covers(*kin)]
@@ -142,7 +149,7 @@ class Selections:
             del self._kin[kin]
             self._file(kin, False)
 
-    def _file(self, kin: _Kin, present: bool) -> None:
+    def _file(self, kin: Kin, present: bool) -> None:
         for label in (None, *kin[1].items()):
             self._kin_index.file(kin, label, present)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from kubeling.api.core_v1 import Node
 from kubeling.scheduler.framework import MAX_SCORE, Attempt, Plugin
-from kubeling.scheduler.nodes import Nodes, Numbers, Rows
+from kubeling.scheduler.nodes import Mask, Nodes, Numbers
 
 _LEAST, _MOST_PER_CONTAINER = 23 * 2**20, 1000 * 2**20
 
@@ -15,12 +15,12 @@ class ImageLocality(Plugin):
         """By image and node."""
         self.handle.runtime.subscribe(Node, self._on_node)
 
-    def score(self, attempt: Attempt, rows: Rows) -> Numbers | None:
+    def score(self, attempt: Attempt, fitting: Mask) -> Numbers | None:
         if not self._sizes:
             return None
         spec = attempt.pod.spec
         images = [_tagged(container.image) for container in spec.init_containers + spec.containers]
-        return self.nodes.derived(self._scores, *images)[rows] if self._sizes.keys() & images else None
+        return self.nodes.derived(self._scores, *images) if self._sizes.keys() & images else None
 
     def _scores(self, nodes: Nodes, *images: str) -> Numbers:
         total, most = np.zeros(nodes.size), _MOST_PER_CONTAINER * len(images)

@@ -11,7 +11,7 @@ from kubeling.api.core_v1 import Affinity, Namespace, Node, Pod, PodAffinityTerm
 from kubeling.api.model import EMPTY, Struct
 from kubeling.api.selectors import Selector, selector
 from kubeling.scheduler.framework import MAX_SCORE, Attempt, Changed, Plugin, Refusal, Wake
-from kubeling.scheduler.nodes import Mask, Numbers, Rows
+from kubeling.scheduler.nodes import Mask, Numbers, extremes
 from kubeling.scheduler.pod_info import PodInfo
 from kubeling.scheduler.tallies import LabelIndex, Selection, Tally, is_selected
 
@@ -51,7 +51,7 @@ class InterPodAffinity(Plugin):
         return [
             Wake(Node, Changed.EXISTENCE | Changed.LABELS),
             Wake(Namespace, Changed.EXISTENCE | Changed.LABELS),
-            Wake(Pod, Changed.EXISTENCE | Changed.LABELS, self._bears_on),
+            Wake(Pod, Changed.EXISTENCE | Changed.LABELS, self._bears_on, gist=self.reads),
         ]
 
     def filter(self, attempt: Attempt) -> Iterable[Refusal]:
@@ -89,10 +89,8 @@ class InterPodAffinity(Plugin):
     def _near(self, attempt: Attempt, others: Selection, key: str) -> Mask:
         """The nodes that share the label's value with one of those pods."""
         domains = self.nodes.label(key)
-        counts = self.cache.selections[others].by_domain(domains)
-        if not attempt.supposed:
-            return (counts > 0)[domains.codes]
-        return (attempt.adjusted(counts[domains.codes], is_selected, others) > 0) & (domains.codes > 0)
+        near = attempt.adjusted(self.cache.selections[others].around(domains), is_selected, others) > 0
+        return near & (domains.codes > 0) if attempt.supposed else near
 
     def _shunned(self, attempt: Attempt) -> Mask | None:
         repelling = [(term, tally) for term, tally in attempt.once(self._aimed_at) if term.effect == "shuns"]
@@ -105,7 +103,7 @@ class InterPodAffinity(Plugin):
         terms = [term for term in _terms(info.pod) if term.effect == "shuns" and self._selects(term, attempt.pod)]
         return sum(bool(self.nodes.label(term.key).codes[info.row]) for term in terms)
 
-    def score(self, attempt: Attempt, rows: Rows) -> Numbers | None:
+    def score(self, attempt: Attempt, fitting: Mask) -> Numbers | None:
         own = [term for term in _terms(attempt.pod) if term.weight]
         if not own and (self.args.ignore_preferred_terms_of_existing_pods or not self._carried.tallies):
             return None
@@ -115,15 +113,14 @@ class InterPodAffinity(Plugin):
                 pulls.append((term.key, tally, weight))
         if not pulls:
             return None
-        points = self._sum(pulls)[rows]
-        least, most = points.min(), points.max()
+        points = self._sum(pulls)
+        least, most = extremes(points, fitting)
         return np.floor(MAX_SCORE * ((points - least) / (most - least))) if most > least else None
 
     def _sum(self, pulls: list[tuple[str, Tally, int]]) -> Numbers:
         total = np.zeros(self.nodes.size)
         for key, tally, weight in pulls:
-            domains = self.nodes.label(key)
-            total += (tally.by_domain(domains) * weight)[domains.codes]
+            total += tally.around(self.nodes.label(key), weight)
         return total
 
     def _aimed_at(self, pod: Pod) -> list[tuple[_Term, Tally]]:

@@ -10,7 +10,7 @@ from kubeling.api.model import Struct
 from kubeling.rules.placement import matches_node_affinity, required_node_affinity
 from kubeling.scheduler.framework import Attempt, Changed, Plugin, Refusal, Unschedulable, Wake, normalized
 from kubeling.scheduler.node_selectors import matching_term, selected
-from kubeling.scheduler.nodes import Nodes, Numbers, Rows
+from kubeling.scheduler.nodes import Mask, Nodes, Numbers
 
 
 class NodeAffinity(Plugin):
@@ -48,10 +48,10 @@ class NodeAffinity(Plugin):
         wanted = self.nodes.derived(selected, required_node_affinity(spec), spec.node_selector)
         yield Refusal(allowed & ~wanted, "node(s) didn't match Pod's node affinity/selector", final=True)
 
-    def score(self, attempt: Attempt, rows: Rows) -> Numbers | None:
+    def score(self, attempt: Attempt, fitting: Mask) -> Numbers | None:
         sources = filter(None, (_own(attempt.pod), self.args.added_affinity))
         terms = tuple(term for each in sources for term in each.preferred_during_scheduling_ignored_during_execution)
-        return normalized(self.nodes.derived(_points, terms)[rows]) if terms else None
+        return normalized(self.nodes.derived(_points, terms), fitting) if terms else None
 
 
 def _own(pod: Pod) -> core_v1.NodeAffinity | None:

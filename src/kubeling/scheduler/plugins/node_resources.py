@@ -1,8 +1,8 @@
 """NodeResourcesFit and NodeResourcesBalancedAllocation: whether a pod's requests fit, and how well."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from itertools import pairwise
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -10,8 +10,8 @@ import numpy as np
 from kubeling.api.core_v1 import Node, Pod
 from kubeling.api.model import Struct
 from kubeling.rules.requests import Amounts, pod_requests
-from kubeling.scheduler.framework import MAX_SCORE, Attempt, Changed, Plugin, Refusal, Wake
-from kubeling.scheduler.nodes import Mask, Nodes, Numbers, Rows
+from kubeling.scheduler.framework import Attempt, Changed, Plugin, Refusal, Wake
+from kubeling.scheduler.nodes import Formula, Mask, Nodes, Numbers
 from kubeling.scheduler.pod_info import SCORED, PodInfo
 
 _ALWAYS_SCORED = ("cpu", "memory", "ephemeral-storage")
@@ -75,8 +75,8 @@ class NodeResourcesFit(Plugin):
                 free = attempt.adjusted(free, _taken, name)
             yield Refusal(free < amount, reason, too_small)
 
-    def score(self, attempt: Attempt, rows: Rows) -> Numbers:
-        return self.nodes.column(_allocation, attempt.info.load, self.args.scoring_strategy)[rows]
+    def score(self, attempt: Attempt, fitting: Mask) -> Numbers:
+        return self.nodes.column(_allocation, attempt.info.load, self.args.scoring_strategy)
 
     def _room(self, pod: Pod, node: str) -> bool:
         """Whether the pod would fit there, if need be by preemption."""
@@ -103,16 +103,34 @@ def _demands(nodes: Nodes, requests: Amounts, args: NodeResourcesFit.Args) -> li
     return demands
 
 
-def _scored(resources: tuple[Weighted, ...], requests: Amounts) -> list[Weighted]:
+class _Supply(NamedTuple):
+    """One resource, as it bears on one pod's score."""
+
+    free: Numbers
+    capacity: Numbers
+    """At least 1, so that it can be divided by."""
+    offered: Mask | None
+    """None if every node has some."""
+    wanted: float
+    weight: float
+
+    def left(self, rows: Any) -> Any:
+        return np.maximum(self.free[rows] - self.wanted, 0.0)
+
+    def share(self, rows: Any) -> Any:
+        capacity = self.capacity[rows]
+        return (capacity - self.left(rows)) / capacity
+
+
+def _supplies(
+    nodes: Nodes, resources: tuple[Weighted, ...], load: Amounts, aliases: Mapping[str, str]
+) -> list[_Supply]:
     """A rare resource counts only for the pods that ask for it."""
-    return [each for each in resources or _CPU_AND_MEMORY if each.name in _ALWAYS_SCORED or requests.get(each.name)]
-
-
-def _usage(nodes: Nodes, rows: Rows, name: str, amount: int) -> tuple[Numbers, Numbers, Mask | bool]:
-    """What each node would have left (never below 0), what it has in all (never below 1), and whether it has any."""
-    capacity, offered = nodes.derived(_capacity, name)
-    left = np.maximum(nodes.free[name][rows] - float(amount), 0.0)
-    return left, capacity[rows], True if offered is None else offered[rows]
+    return [
+        _Supply(nodes.free[name], *nodes.derived(_capacity, name), float(load.get(name, 0)), float(each.weight or 1))
+        for each in resources or _CPU_AND_MEMORY
+        if (name := aliases.get(each.name, each.name)) and (each.name in _ALWAYS_SCORED or load.get(name))
+    ]
 
 
 def _capacity(nodes: Nodes, name: str) -> tuple[Numbers, Mask | None]:
@@ -120,28 +138,29 @@ def _capacity(nodes: Nodes, name: str) -> tuple[Numbers, Mask | None]:
     return np.maximum(nodes.allocatable[name], 1.0), None if offered[nodes.present].all() else offered
 
 
-def _allocation(nodes: Nodes, rows: Rows, load: Amounts, strategy: Strategy) -> Numbers:
-    total: Numbers = np.zeros(len(rows))
-    weights: Numbers | float = 0.0
-    by_ratio = strategy.type == "RequestedToCapacityRatio"
-    for resource in _scored(strategy.resources, load):
-        name = SCORED.get(resource.name, resource.name)
-        left, capacity, counts = _usage(nodes, rows, name, load.get(name, 0))
-        score = np.floor((left if strategy.type == "LeastAllocated" else capacity - left) * 100.0 / capacity)
-        if by_ratio:
-            score = _along(strategy.requested_to_capacity_ratio.shape, score)
-            counts = counts & (score > 0)
-        weight = counts * float(resource.weight or 1)
-        total += score * weight
-        weights = weights + weight
-    mean = total / (max(weights, 1.0) if isinstance(weights, float) else np.maximum(weights, 1.0))
-    scores: Numbers = np.floor(mean + 0.5 if by_ratio else mean)
-    return scores
+def _allocation(nodes: Nodes, load: Amounts, strategy: Strategy) -> Formula:
+    supplies = _supplies(nodes, strategy.resources, load, SCORED)
+    shape = strategy.requested_to_capacity_ratio.shape if strategy.type == "RequestedToCapacityRatio" else ()
+
+    def formula(rows: Any) -> Any:
+        total = weights = 0.0
+        for supply in supplies:
+            capacity, left = supply.capacity[rows], supply.left(rows)
+            score = np.floor((left if strategy.type == "LeastAllocated" else capacity - left) * 100.0 / capacity)
+            weight = supply.weight if supply.offered is None else supply.weight * supply.offered[rows]
+            if shape:
+                score = _along(shape, score)
+                weight = weight * (score > 0)
+            total, weights = total + score * weight, weights + weight
+        mean = total / (weights + (weights == 0))
+        return np.floor(mean + 0.5 if shape else mean)
+
+    return formula
 
 
-def _along(shape: tuple[Point, ...], utilization: Numbers) -> Numbers:
+def _along(shape: tuple[Point, ...], utilization: Any) -> Any:
     """The broken line through the points, whose scores from 0 to 10 stand for 0 to MAX_SCORE."""
-    scores = np.full(len(utilization), shape[0].score * 10.0)
+    scores = np.full_like(utilization, shape[0].score * 10.0)
     for left, right in pairwise(shape):
         run = right.utilization - left.utilization
         scores += np.trunc((right.score - left.score) * 10 * np.clip(utilization - left.utilization, 0, run) / run)
@@ -158,20 +177,19 @@ class NodeResourcesBalancedAllocation(Plugin):
         """Pods that ask for nothing would all go to the one best balanced node."""
         return any(pod_requests(pod).get(each.name) for each in self.args.resources or _CPU_AND_MEMORY)
 
-    def score(self, attempt: Attempt, rows: Rows) -> Numbers:
-        return self.nodes.column(_balance, attempt.info.requests, self.args)[rows]
+    def score(self, attempt: Attempt, fitting: Mask) -> Numbers:
+        return self.nodes.column(_balance, attempt.info.requests, self.args)
 
 
-def _balance(nodes: Nodes, rows: Rows, requests: Amounts, args: NodeResourcesBalancedAllocation.Args) -> Numbers:
-    usage = [_usage(nodes, rows, each.name, requests.get(each.name, 0)) for each in _scored(args.resources, requests)]
-    shares = [(capacity - left) / capacity for left, capacity, _ in usage]
-    if len(usage) == 2 and usage[0][2] is usage[1][2] is True:
-        deviation: Numbers = np.abs(shares[0] - shares[1]) / 2.0
-    else:
-        offered = np.array([np.broadcast_to(counts, len(rows)) for _, _, counts in usage])
-        deviation = _deviation(np.array(shares), offered)
-    balance: Numbers = np.floor((1.0 - deviation) * float(MAX_SCORE))
-    return balance
+def _balance(nodes: Nodes, requests: Amounts, args: NodeResourcesBalancedAllocation.Args) -> Formula:
+    supplies = _supplies(nodes, args.resources, requests, {})
+    if len(supplies) == 2 and all(each.offered is None for each in supplies):
+        first, second = supplies
+        return lambda rows: np.floor((1.0 - abs(first.share(rows) - second.share(rows)) / 2.0) * 100.0)
+    offered = np.array([nodes.present if each.offered is None else each.offered for each in supplies])
+    return lambda rows: np.floor(
+        (1.0 - _deviation(np.array([each.share(rows) for each in supplies]), offered[:, rows])) * 100.0
+    )
 
 
 def _deviation(shares: Numbers, offered: Mask) -> Numbers:

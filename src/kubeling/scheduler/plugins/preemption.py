@@ -15,7 +15,7 @@ from kubeling.api.policy_v1 import PodDisruptionBudget
 from kubeling.scheduler.attempt import Supposition
 from kubeling.scheduler.evictions import PREEMPTED
 from kubeling.scheduler.framework import Attempt, Changed, Plugin, Remedy, Wake
-from kubeling.scheduler.nodes import Mask, Nodes, Numbers, Rows
+from kubeling.scheduler.nodes import Mask, Rows
 from kubeling.scheduler.pod_info import PodInfo
 from kubeling.scheduler.verdicts import Verdicts, summary
 
@@ -61,7 +61,7 @@ class DefaultPreemption(Plugin):
             return Remedy("preemption: not eligible due to preemptionPolicy=Never.")
         if self._awaits_victims(attempt.info, curable):
             return Remedy("preemption: not eligible due to a terminating pod on the nominated node.", obstacles=(self,))
-        hopeful = curable & (self.nodes.column(_lowest_priority) < attempt.info.priority)
+        hopeful = curable & (self.nodes.by_pods(_lowest_priority) < attempt.info.priority)
         candidates, reasons, obstacles = self._search(attempt.info, verdicts, hopeful, int(curable.sum()))
         if candidates:
             return self._cheapest(candidates)
@@ -167,7 +167,5 @@ def _is_preempted(info: PodInfo) -> bool:
     return marked and info.pod.metadata.deletion_timestamp is not None
 
 
-def _lowest_priority(nodes: Nodes, rows: Rows) -> Numbers:
-    return np.array(
-        [min([info.priority for info in nodes.pods[row].values()], default=math.inf) for row in rows.tolist()]
-    )
+def _lowest_priority(pods: Iterable[PodInfo]) -> float:
+    return min([info.priority for info in pods], default=math.inf)

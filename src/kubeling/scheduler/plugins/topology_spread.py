@@ -23,9 +23,9 @@ from kubeling.api.selectors import Requirement, Selector, selector
 from kubeling.rules.placement import required_node_affinity, untolerated_taint
 from kubeling.scheduler.framework import MAX_SCORE, Attempt, Changed, Plugin, Refusal, Wake
 from kubeling.scheduler.node_selectors import meeting, selected
-from kubeling.scheduler.nodes import Mask, Nodes, Numbers, Rows
+from kubeling.scheduler.nodes import Mask, Nodes, Numbers, Rows, extremes
 from kubeling.scheduler.plugins.taints import taints_of
-from kubeling.scheduler.tallies import Selection, is_selected
+from kubeling.scheduler.tallies import Selection, is_selected, kin_of
 
 _HOSTNAME = "kubernetes.io/hostname"
 _SYSTEM_DEFAULTS = (
@@ -95,7 +95,7 @@ class PodTopologySpread(Plugin):
     def wakes(self) -> Iterable[Wake]:
         return [
             Wake(Node, Changed.EXISTENCE | Changed.LABELS | Changed.NODE_TAINTS),
-            Wake(Pod, Changed.EXISTENCE | Changed.LABELS | Changed.DELETION, self._recounts),
+            Wake(Pod, Changed.EXISTENCE | Changed.LABELS | Changed.DELETION, self._recounts, gist=kin_of),
         ]
 
     def filter(self, attempt: Attempt) -> Iterable[Refusal]:
@@ -117,7 +117,7 @@ class PodTopologySpread(Plugin):
         slack = constraint.max_skew - constraint.selects_itself
         if not attempt.supposed:
             too_full: Mask = counts > slack + (counts[counted].min() if enough else 0)
-            return too_full[domains.codes]
+            return too_full.take(domains.codes)
         # A supposed pod changes the count of its own domain, so each is compared with the emptiest of the others.
         emptiest = np.zeros(len(counts))
         if enough:
@@ -126,42 +126,41 @@ class PodTopologySpread(Plugin):
             emptiest[first] = counts[others[0]] if others else math.inf
         return attempt.adjusted(counts[domains.codes], is_selected, constraint.peers) > slack + emptiest[domains.codes]
 
-    def score(self, attempt: Attempt, rows: Rows) -> Numbers | None:
+    def score(self, attempt: Attempt, fitting: Mask) -> Numbers | None:
         if not (constraints := attempt.once(self._constraints).soft):
             return None
-        unlabelled = self.nodes.derived(_unlabelled, constraints[0].scope.keys)
-        if unlabelled is None:
-            return self._scores(constraints, rows)
-        scores, rated = np.zeros(len(rows)), ~unlabelled[rows]
-        if rated.any():
-            scores[rated] = self._scores(constraints, rows[rated])
-        return scores
+        if (unlabelled := self.nodes.derived(_unlabelled, constraints[0].scope.keys)) is None:
+            return self._scores(constraints, fitting)
+        rated = fitting & ~unlabelled
+        return self._scores(constraints, rated) * rated if rated.any() else None
 
-    def _scores(self, constraints: tuple[_Constraint, ...], rows: Rows) -> Numbers:
-        crowding = self._crowding(constraints[0], rows)
+    def _scores(self, constraints: tuple[_Constraint, ...], rated: Mask) -> Numbers:
+        crowding = self._crowding(constraints[0], rated)
         for constraint in constraints[1:]:
-            crowding += self._crowding(constraint, rows)
-        np.rint(crowding, out=crowding)
-        least, most = crowding[crowding.argmin()], crowding[crowding.argmax()]
+            crowding += self._crowding(constraint, rated)
+        least, most = extremes(np.rint(crowding, out=crowding), rated)
         if not most:
             return crowding + MAX_SCORE
-        scores: Numbers = np.floor((most + least - crowding) * float(MAX_SCORE) / most)
-        return scores
+        return np.floor((most + least - crowding) * float(MAX_SCORE) / most)
 
-    def _crowding(self, constraint: _Constraint, rows: Rows) -> Numbers:
-        nodes, peers = self.nodes, self.cache.selections[constraint.peers]
-        domains = nodes.label(constraint.key)
+    def _crowding(self, constraint: _Constraint, rated: Mask) -> Numbers:
+        """Each peer weighs more the more domains there are to choose from."""
+        nodes, peers, count = self.nodes, self.cache.selections[constraint.peers], int(np.count_nonzero(rated))
         if constraint.key == _HOSTNAME:
-            crowding = peers.by_node(nodes.size)[rows] * math.log(len(rows) + 2) + (constraint.max_skew - 1.0)
+            crowding = peers.by_node(nodes.size, math.log(count + 2)) + (constraint.max_skew - 1.0)
             if (unlabelled := nodes.derived(_unlabelled, (_HOSTNAME,))) is not None:
-                crowding[unlabelled[rows]] = 0
+                crowding[unlabelled] = 0
             return crowding
-        codes = domains.codes[rows]
-        distinct = nodes.derived(_distinct, constraint.key) if len(rows) == nodes.count else _count_distinct(codes)
+        domains = nodes.label(constraint.key)
+        distinct = (
+            nodes.derived(_distinct, constraint.key)
+            if count == nodes.count
+            else _distinct(nodes, constraint.key, rated)
+        )
         counts = peers.by_domain(domains, nodes.derived(_eligible, constraint.scope))
         table = counts * math.log(distinct + 2) + (constraint.max_skew - 1.0)
         table[0] = 0
-        return table[codes]
+        return table.take(domains.codes)
 
     def _recounts(self, pod: Pod, old: Pod | None, new: Pod | None) -> bool:
         peers = [constraint.peers for constraint in self._constraints(pod).hard]
@@ -246,9 +245,5 @@ def _eligible_domains(nodes: Nodes, scope: _Scope, key: str) -> Rows:
     return np.bincount(nodes.label(key).codes[nodes.derived(_eligible, scope)]).nonzero()[0]
 
 
-def _distinct(nodes: Nodes, key: str) -> int:
-    return _count_distinct(nodes.label(key).codes[nodes.present])
-
-
-def _count_distinct(codes: Rows) -> int:
-    return int(np.count_nonzero(np.bincount(codes)))
+def _distinct(nodes: Nodes, key: str, among: Mask | None = None) -> int:
+    return int(np.count_nonzero(np.bincount(nodes.label(key).codes[nodes.present if among is None else among])))

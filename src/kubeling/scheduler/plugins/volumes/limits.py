@@ -9,7 +9,6 @@ from kubeling.api.storage_v1 import CSINode, StorageClass, VolumeAttachment
 from kubeling.rules.volumes import claim_names, storage_class_of
 from kubeling.runtime.indexes import Index
 from kubeling.scheduler.framework import Attempt, Changed, Refusal, Wake
-from kubeling.scheduler.nodes import Nodes, Numbers, Rows
 from kubeling.scheduler.plugins.volumes.claims import ClaimPlugin
 from kubeling.scheduler.pod_info import PodInfo
 
@@ -39,7 +38,7 @@ class NodeVolumeLimits(ClaimPlugin):
         if not (drivers := {driver for driver, _ in wanted if self._limits.get(driver)}):
             return
         nodes, attachments = self.nodes, self.informers[VolumeAttachment]
-        at_most = (attempt.adjusted(nodes.column(_claim_counts), _claim_count) + len(wanted)).tolist()
+        at_most = (attempt.adjusted(nodes.by_pods(_claim_counts), _claim_count) + len(wanted)).tolist()
         full = np.zeros(nodes.size, bool)
         for driver in drivers:
             for name, limit in self._limits[driver].items():
@@ -81,5 +80,5 @@ def _claim_count(info: PodInfo) -> int:
     return len(claim_names(info.pod))
 
 
-def _claim_counts(nodes: Nodes, rows: Rows) -> Numbers:
-    return np.array([sum(map(_claim_count, nodes.pods[row].values())) for row in rows.tolist()], float)
+def _claim_counts(pods: Iterable[PodInfo]) -> int:
+    return sum(map(_claim_count, pods))

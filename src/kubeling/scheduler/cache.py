@@ -41,17 +41,17 @@ class Cache:
         if node := new or old:
             self.nodes.put(node.metadata.name, new)
 
-    def on_pod(self, old: Pod | None, new: Pod | None, flags: int) -> None:
+    def on_pod(self, old: Pod | None, new: Pod | None, flags: int, *, stale_nomination: bool = False) -> None:
         if new is None or has_ended(new):
             if pod := new or old:
                 self.remove(pod.metadata.uid)
         elif new.spec.node_name:
             self._bound(new, flags)
-        elif flags & Changed.ADDED or (old and old.status.nominated_node_name != new.status.nominated_node_name):
-            if new.metadata.uid not in self.placed:
-                self.nominate(PodInfo(new), new.status.nominated_node_name)
-        elif flags & (Changed.LABELS | Changed.SPEC) and (node := self.nominated(new.metadata.uid)):
-            self.nominate(PodInfo(new), node)
+        elif (uid := new.metadata.uid) not in self.placed:
+            restated = old is None or old.status.nominated_node_name != new.status.nominated_node_name
+            node = new.status.nominated_node_name if restated and not stale_nomination else self.nominated(uid)
+            if node or uid in self.nominees:
+                self.nominate(PodInfo(new), node)
 
     def assume(self, info: PodInfo, node: str) -> None:
         self._assumed.add(info.uid)

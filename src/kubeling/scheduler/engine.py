@@ -16,7 +16,7 @@ from kubeling.scheduler.attempt import Attempt
 from kubeling.scheduler.binding import Binder, Placement
 from kubeling.scheduler.cache import Cache
 from kubeling.scheduler.evictions import evict
-from kubeling.scheduler.framework import Failure, Handle, Remedy, Unschedulable
+from kubeling.scheduler.framework import Failure, Handle, Plugin, Remedy, Unschedulable
 from kubeling.scheduler.metrics import Meter
 from kubeling.scheduler.pod_info import PodInfo
 from kubeling.scheduler.profiles import Plan, PluginError, Profile, Setup
@@ -33,7 +33,7 @@ class Engine:
     def __init__(self, runtime: Runtime, setup: Setup) -> None:
         self._runtime, self._env = runtime, runtime.env
         self._cache = Cache(lambda old, new, flags: self._on_event(Pod, old, new, flags))
-        self._handle = Handle(runtime, self._cache, lambda plugin: self._queue.retry(plugin))
+        self._handle = Handle(runtime, self._cache, self._retry)
         self._profiles = {name: Profile(layout, self._handle) for name, layout in setup.layouts.items()}
         self._queue: Queue = Queue(self._env, setup.backoff, next(iter(self._profiles.values())).sorter, self._on_ready)
         self._meter = Meter(self._env, self._queue)
@@ -55,17 +55,23 @@ class Engine:
         self._on_event(Node, old, new, flags)
 
     def _on_pod(self, old: Pod | None, new: Pod | None, flags: int) -> None:
+        stale = False
         if new and not new.spec.node_name and new.spec.scheduler_name in self._profiles and is_active(new):
             self._queue.put(new)
+            stale = self._reports.is_due(new)
         elif old and not old.spec.node_name:
             self._queue.remove(old.metadata.uid)
             if waiting := self._handle.waiting.get(old.metadata.uid):
                 waiting.reject("removed")
-        self._cache.on_pod(old, new, flags)
+        self._cache.on_pod(old, new, flags, stale_nomination=stale)
 
     def _on_event(self, kind: object, old: Any, new: Any, flags: int) -> None:
         self._refused.clear()
         self._queue.on_event(kind, old, new, flags)
+
+    def _retry(self, plugin: Plugin) -> None:
+        self._refused.clear()
+        self._queue.retry(plugin)
 
     def _on_ready(self) -> None:
         if not self._running:

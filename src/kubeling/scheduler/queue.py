@@ -166,7 +166,7 @@ class Queue:
     def _push(self, entry: Entry) -> None:
         early = entry.state == "parked" and entry.not_before > self._env.clock.time()
         self._move(entry, "queued")
-        slot = (self._sorter.queue_sort(entry.pod), entry.serial, entry)
+        slot = (_rank(self._sorter, entry.pod), entry.serial, entry)
         heapq.heappush(self._backing_off if early else self._active, slot)
         if early:
             self._next_flush = min(self._next_flush, math.ceil(entry.not_before))
@@ -206,6 +206,14 @@ class Queue:
             self.wake(entry)
         if self._parked:
             self._sweep = self._env.call_at(next(iter(self._parked.values())), self._sweep_parked)
+
+
+def _rank(sorter: Plugin, pod: Pod) -> tuple[Any, ...]:
+    try:
+        return False, sorter.queue_sort(pod)
+    except Exception:
+        log.exception("scheduler: %s raised, so pod %s goes last", sorter.name, pod.metadata.name)
+        return (True,)
 
 
 def _reads(plugin: Plugin, pod: Pod) -> Hashable:

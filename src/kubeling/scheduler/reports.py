@@ -2,6 +2,7 @@
 
 import contextlib
 from functools import partial
+from typing import NamedTuple
 
 from kubeling.api.conditions import find_condition, with_condition
 from kubeling.api.core_v1 import Pod, PodCondition
@@ -15,10 +16,18 @@ from kubeling.scheduler.cache import Cache
 _LONGEST_NOTE = 1024
 
 
+class _Report(NamedTuple):
+    uid: str
+    reason: str = ""
+    """Empty if only the nomination is to be written."""
+    message: str = ""
+
+
 class Reports:
     def __init__(self, runtime: Runtime, cache: Cache) -> None:
         self._runtime, self._cache, self._pods = runtime, cache, runtime.informers[Pod]
-        self._failures: dict[Key, tuple[str, str, str]] = {}
+        self._due: dict[Key, _Report] = {}
+        """Until the informer shows it."""
         self._writes: WorkQueue[Key] = WorkQueue(runtime.env, "scheduler", self._write, describe=display, workers=16)
 
     def failed(self, pod: Pod, reason: str, message: str, *, first: bool) -> None:
@@ -28,46 +37,44 @@ class Reports:
             note = message if len(message) <= _LONGEST_NOTE else f"{message[: _LONGEST_NOTE - 4]} ..."
             self._runtime.record(pod, pod.spec.scheduler_name, "FailedScheduling", note, warning=True)
         key = key_of(pod)
-        if (
-            not shown
-            or key in self._failures
-            or pod.status.nominated_node_name != self._cache.nominated(pod.metadata.uid)
-        ):
-            self._failures[key] = pod.metadata.uid, reason, message
+        if not shown or key in self._due or pod.status.nominated_node_name != self._cache.nominated(pod.metadata.uid):
+            self._due[key] = _Report(pod.metadata.uid, reason, message)
             self._writes.add(key)
 
     def nomination_changed(self, pod: Pod) -> None:
+        self._due[key_of(pod)] = _Report(*self._due.get(key_of(pod), [pod.metadata.uid]))
         self._writes.add(key_of(pod))
 
+    def is_due(self, pod: Pod) -> bool:
+        """Whether the pod's status is behind what the scheduler knows."""
+        return key_of(pod) in self._due
+
     async def _write(self, key: Key) -> None:
-        pod, failure = self._pods.objects.get(key), self._failures.get(key)
-        written = None
-        if pod and pod.metadata.uid not in self._cache.placed and not pod.spec.node_name:
-            status = replace(pod.status, nominated_node_name=self._cache.nominated(pod.metadata.uid))
-            if failure and failure[0] == pod.metadata.uid and not _shows(pod, *failure[1:]):
-                status = replace(
-                    status, conditions=with_condition(status.conditions, self._condition(pod, *failure[1:]))
-                )
-            if status != pod.status:
+        pod, report, written = self._pods.objects.get(key), self._due.get(key), None
+        if pod and report and pod.metadata.uid == report.uid and report.uid not in self._cache.placed:
+            status = replace(pod.status, nominated_node_name=self._cache.nominated(report.uid))
+            if report.reason and not _shows(pod, report.reason, report.message):
+                status = replace(status, conditions=with_condition(status.conditions, self._condition(pod, report)))
+            if status != pod.status and not pod.spec.node_name:
                 with contextlib.suppress(NotFound):
                     written = await self._runtime.client.update(pod, replace(pod, status=status), "status")
         self._writes.hold(key)
         if written:
-            self._pods.after_write(written, partial(self._seen, key, failure))
+            self._pods.after_write(written, partial(self._seen, key, report))
         else:
-            self._seen(key, failure)
+            self._seen(key, report)
 
-    def _seen(self, key: Key, failure: object) -> None:
-        if self._failures.get(key) is failure:
-            self._failures.pop(key, None)
+    def _seen(self, key: Key, report: _Report | None) -> None:
+        if self._due.get(key) is report:
+            self._due.pop(key, None)
         self._writes.release(key)
 
-    def _condition(self, pod: Pod, reason: str, message: str) -> PodCondition:
+    def _condition(self, pod: Pod, report: _Report) -> PodCondition:
         return PodCondition(
             type="PodScheduled",
             status="False",
-            reason=reason,
-            message=message,
+            reason=report.reason,
+            message=report.message,
             observed_generation=pod.metadata.generation,
             last_transition_time=self._runtime.env.clock.now(),
         )

@@ -7,12 +7,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 
 from kubeling import Cluster
 from tools.bench import workloads
-from tools.bench.rows import Figure, Row, Scaled
+from tools.bench.rows import Figure, Row, Scaled, in_fresh_process
 from tools.bench.workloads import Manifest, deployments
 from tools.clusters import KUBELING, Side
 
@@ -23,12 +21,11 @@ ROWS: dict[str, Row] = {}
 
 
 def row(against: str = "", goal: str = "") -> Callable[[Cost], Cost]:
-    """Names a row after the function. Each run of it has a fresh process, so that no cache is warm."""
+    """Names a row after the function."""
 
     def register(cost: Cost) -> Cost:
         def measure(side: Side, scaled: Scaled) -> list[Figure]:
-            with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                return [Figure("cost per pod", process.submit(cost, scaled).result() * 1e6, "us", goal)]
+            return [Figure("cost per pod", in_fresh_process(cost, scaled) * 1e6, "us", goal)]
 
         ROWS[cost.__name__.replace("_", "-")] = Row(measure, ("ours",), cost.__doc__ or "", against)
         return cost

@@ -1,9 +1,13 @@
 """What a row of the benchmark is: a function that does some work once and gives its figures."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from typing import NamedTuple, TypeVar
 
 from tools.clusters import Side
+
+T = TypeVar("T")
 
 Scaled = Callable[[int], int]
 """Turns a full size into the size for this run."""
@@ -11,6 +15,12 @@ Scaled = Callable[[int], int]
 
 def scale_by(factor: float, size: int) -> int:
     return max(1, round(size * factor))
+
+
+def in_fresh_process(work: Callable[..., T], *arguments: object) -> T:
+    """So that no cache is warm."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(work, *arguments).result()
 
 
 class Figure(NamedTuple):

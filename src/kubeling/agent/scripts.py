@@ -213,6 +213,10 @@ class Scripts:
         self._rules: dict[_Rule, _Settings] = {}
         self.on_change: Callable[[], object] = lambda: None
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._rules
+
     def copy(self) -> "Scripts":
         twin = Scripts()
         twin._rules = dict(self._rules)

@@ -42,7 +42,10 @@ def _plain(text: str) -> object:
 
 def _scalar(event: Any) -> object:
     if event.tag == "tag:yaml.org,2002:binary":
-        return base64.b64decode(event.value).decode(errors="replace")
+        try:
+            return base64.b64decode(event.value).decode(errors="replace")
+        except ValueError:
+            raise YamlError("!!binary value contains invalid base64 data", event.start_mark.line + 1) from None
     if event.tag == "tag:yaml.org,2002:str" or not (event.tag or event.implicit[0]):
         return event.value
     return _plain(event.value)
@@ -88,8 +91,9 @@ def documents(source: bytes | str) -> Iterator[tuple[int, Any]]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         raise YamlError(" ".join(filter(None, [error.problem, error.context])), line) from None
-    except yaml.YAMLError as error:
-        raise YamlError(str(error).splitlines()[0]) from None
+    except yaml.reader.ReaderError as error:
+        before = (source.encode() if isinstance(source, str) else source)[: error.position]
+        raise YamlError(str(error).splitlines()[0], before.count(b"\n") + 1) from None
 
 
 def _build(events: Iterator[Any]) -> Iterator[tuple[int, Any]]:
@@ -130,6 +134,24 @@ def _build(events: Iterator[Any]) -> Iterator[tuple[int, Any]]:
 def load(source: bytes | str) -> Any:
     """The first document, or None."""
     return next((value for _, value in documents(source)), None)
+
+
+def lines_before(text: str, path: str) -> int:
+    """How many lines of the first document come before a field such as `spec.ports[0].name`, or what holds it."""
+    try:
+        node, line = next(yaml.compose_all(text, yaml.CSafeLoader)), 0
+    except (yaml.YAMLError, StopIteration):
+        return 0
+    while path:
+        if isinstance(node, yaml.MappingNode):
+            steps = [(str(key.value), key, value) for key, value in reversed(node.value)]
+        else:
+            steps = [(str(i), item, item) for i, item in enumerate(node.value) if isinstance(item, yaml.Node)]
+        path = path.lstrip(".[]")
+        if not (step := next((each for each in steps if re.match(rf"{re.escape(each[0])}($|[].[])", path)), None)):
+            break
+        path, line, node = path.removeprefix(step[0]), step[1].start_mark.line, step[2]
+    return line
 
 
 class _Dumper(yaml.CSafeDumper):

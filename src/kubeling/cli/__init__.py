@@ -6,9 +6,10 @@ import sys
 
 import click
 
+from kubeling.base.text import printable
 from kubeling.cluster.errors import InputError
 
-COMMANDS = ("up", "simulate", "run", "controllers", "scheduler", "agent", "snapshot")
+COMMANDS = ("up", "simulate", "why", "fit", "dump", "demo", "run", "controllers", "scheduler", "agent", "snapshot")
 BAD_INPUT = 2
 
 
@@ -23,8 +24,6 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            from kubeling.whatif.terminal import printable
-
             for problem in error.problems:
                 click.echo(f"kubeling: {printable(problem)}", err=True)
             sys.exit(BAD_INPUT)

@@ -9,7 +9,7 @@ from typing import TypeVar
 import click
 
 from kubeling.base.environment import log
-from kubeling.whatif.terminal import printable
+from kubeling.base.text import printable
 
 F = TypeVar("F", bound=Callable[..., None])
 

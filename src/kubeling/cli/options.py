@@ -70,12 +70,6 @@ def scheduler(prefix: str) -> Callable[[F], F]:
     return decorate
 
 
-def node_count(asked: int | None, manifests: Sequence[Manifest]) -> int:
-    if asked is not None:
-        return asked
-    return 0 if any(manifest.kind == "Node" for manifest in manifests) else DEFAULT_NODES
-
-
 def _read_scripts(ctx: click.Context, option: click.Parameter, path: Path | None) -> Scripts:
     rules = Scripts()
     try:

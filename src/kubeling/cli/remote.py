@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from kubeling.api.errors import ApiError
 from kubeling.base.clock import Clock
@@ -17,6 +18,8 @@ from kubeling.cluster.errors import InputError
 from kubeling.runtime.informer import Informers
 from kubeling.runtime.part import Part, Runtime
 
+R = TypeVar("R")
+
 
 def run_against(
     kubeconfig: Path | None,
@@ -27,21 +30,29 @@ def run_against(
 ) -> None:
     """`first` comes before the parts. If it fails, as it does when the cluster is out of reach, so does the command."""
 
-    async def run() -> None:
-        stops, env = stop_requests(), Environment(Clock(), Streams(secrets.randbits(64)))
+    async def run(client: Client, env: Environment) -> None:
+        stops = stop_requests()
+        await first(client)
+        runtime = Runtime(client, Informers(client, env, namespace), env)
+        for part in parts:
+            env.spawn(part.start(runtime), part.name)
+        await stops.get()
+
+    run_remotely(kubeconfig, manager, run)
+
+
+def run_remotely(kubeconfig: Path | None, manager: str, work: Callable[[Client, Environment], Awaitable[R]]) -> R:
+    async def run() -> R:
+        env = Environment(Clock(), Streams(secrets.randbits(64)))
         client = await HttpClient.connect(kubeconfig, env, manager)
         own = env.child()
         try:
-            await first(client)
-            runtime = Runtime(client, Informers(client, own, namespace), own)
-            for part in parts:
-                own.spawn(part.start(runtime), part.name)
-            await stops.get()
+            return await work(client, own)
         finally:
             await own.close()
             await client.close()
 
     try:
-        run_in_real_time(run())
+        return run_in_real_time(run())
     except (KubeconfigError, ApiError) as error:
         raise InputError(str(error)) from None

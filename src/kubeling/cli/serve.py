@@ -16,11 +16,10 @@ from kubeling.cli import logs
 from kubeling.cli.child import run_command
 from kubeling.cli.signals import stop_requests
 from kubeling.cluster.assembly import Assembly
+from kubeling.cluster.errors import InputError
 from kubeling.cluster.loading import load
 from kubeling.cluster.manifests import Manifest
 from kubeling.cluster.service import KUBECONFIG, Plan, serving
-from kubeling.whatif.outcome import outcome_of
-from kubeling.whatif.terminal import summary
 
 _SECONDS_TO_READY = 10
 
@@ -32,7 +31,7 @@ async def serve(plan: Plan, manifests: Sequence[Manifest], command: Sequence[str
 
     async def run() -> int:
         async with serving(plan, env) as service:
-            await load(service.assembly, manifests)
+            await _load(service.assembly, plan, manifests)
             service.server.write_kubeconfig(kubeconfig)
             collect_young_only()
             collect_fully_when_idle(env)
@@ -53,6 +52,14 @@ async def serve(plan: Plan, manifests: Sequence[Manifest], command: Sequence[str
     return await _first_of(env, run(), stop())
 
 
+async def _load(assembly: Assembly, plan: Plan, manifests: Sequence[Manifest]) -> None:
+    loaded = await load(assembly, manifests, onto_dump=plan.dump is not None)
+    if problems := loaded.problems + [manifest.problem("", message) for manifest, message in loaded.refused]:
+        raise InputError(*problems)
+    for note in (*(plan.dump.assumptions if plan.dump else ()), *loaded.notes):
+        log.warning("%s", note)
+
+
 async def _first_of(env: Environment, *rivals: Coroutine[Any, Any, int]) -> int:
     """The result or the exception of whichever ends first, once the others have been cancelled."""
     race = Environment(env.clock, env.streams, on_failure=lambda where, error: None)
@@ -68,10 +75,15 @@ async def _announce(assembly: Assembly, url: str, kubeconfig: Path, *, show_pods
         log.warning("serving %s with the kubeconfig %s", url, kubeconfig)
         return
     if show_pods:
-        deadline = assembly.env.clock.time() + _SECONDS_TO_READY
-        while not (outcome := await outcome_of(assembly.client)).ready and assembly.env.clock.time() < deadline:
+        from kubeling.whatif.outcome import pod_outcomes
+        from kubeling.whatif.terminal import pod_table
+        from kubeling.whatif.workloads import counts
+
+        clock = assembly.env.clock
+        deadline = clock.time() + _SECONDS_TO_READY
+        while clock.time() < deadline and any(each.ready < each.desired for each in counts(assembly.api).values()):
             await assembly.env.sleep(0.2)
-        click.echo(summary(outcome) + "\n", err=True)
+        click.echo("\n".join(pod_table(pod_outcomes(assembly.api))) + "\n", err=True)
     click.echo(
         f"Serving {url} until Ctrl-C. In another terminal:\n\n    export KUBECONFIG={shlex.quote(str(kubeconfig))}\n",
         err=True,

@@ -1,79 +1,64 @@
-"""`kubeling simulate`: run manifests on virtual time and say how they ended up."""
+"""`kubeling simulate`: change a copy of a cluster on virtual time, and say what came of it."""
 
-import asyncio
-import gc
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
 import click
-import msgspec
 
-from kubeling.agent import Scripts
-from kubeling.base.durations import seconds
-from kubeling.base.loop import VirtualLoop
-from kubeling.cli import options
-from kubeling.cluster.errors import NotSettled
-from kubeling.cluster.loading import load
-from kubeling.cluster.manifests import Manifest, read_manifests
-from kubeling.cluster.settings import Settings, names_in
-from kubeling.cluster.simulation import Simulation
-from kubeling.scheduler import Scheduler
-from kubeling.whatif.outcome import Outcome, outcome_of
-from kubeling.whatif.terminal import summary
+from kubeling.cli import questions
+from kubeling.whatif import outcome
+from kubeling.whatif.scenario import Step, read_scenario, step_from
 
 
 @click.command()
-@options.files(required=True)
-@options.nodes
-@click.option("--for", "duration", type=seconds, metavar="DURATION", help="Go on for this long once settled: 90s, 24h.")
-@click.option("--seed", default=0, help="The same seed gives the same run.")
-@options.disable
-@options.scheduler("scheduler-")
-@options.strict
-@options.scripts
-@click.option("-o", "--output", type=click.Choice(["table", "json"]), default="table", show_default=True)
+@questions.about_a_cluster
+@click.option("--add-nodes", multiple=True, metavar="N[:SHAPE]", help="SHAPE is NODES to copy, or cpu=4,memory=16Gi.")
+@click.option("--scale", multiple=True, metavar="WORKLOAD=N", help="Such as shop/web=10.")
+@click.option("--drain", multiple=True, metavar="NODES", help="Cordon them, and evict their pods as budgets allow.")
+@click.option("--replace", multiple=True, metavar="NODES", help="Swap them for new ones, as a managed upgrade does.")
+@click.option("--surge", type=click.IntRange(0), help="How many new nodes --replace adds at a time.  [default: 1]")
+@click.option(
+    "--drain-timeout", metavar="DURATION", help="For each node. --replace then deletes the pods that are left."
+)
+@click.option("--remove-nodes", multiple=True, metavar="NODES", help="Delete them without a drain.")
+@click.option("--fail", multiple=True, metavar="NODES", help="They stop answering.")
+@click.option("--scenario", type=click.Path(dir_okay=False, path_type=Path), help="A file of timed steps.")
+@click.option("--for", "duration", metavar="DURATION", help="Go on for this long once settled: 90s, 24h.")
+@questions.output("html")
 def simulate(
-    paths: Sequence[str],
-    nodes: int | None,
-    duration: float | None,
-    seed: int,
-    disable: Sequence[str],
-    scheduler: Scheduler,
-    strict: bool,
-    scripts: Scripts,
-    output: str,
+    subject: questions.Subject, scenario: Path | None, duration: str | None, output: str, **asked: Any
 ) -> None:
-    """Run manifests on a simulated cluster and report on their pods.
+    """Run manifests, or a dump and a release, on a simulated cluster, and report what changes.
 
-    Exits with 0 if every workload is ready or finished, 1 if one is not, and 2 on bad input.
+    NODES is a name or a label selector. The steps are taken in the order of the options below, each when all has
+    settled. Exits with 0 if every workload is ready or finished, 1 if one is not, and 2 on bad input.
     """
-    manifests = read_manifests(paths)
-    settings = Settings(
-        nodes=options.node_count(nodes, manifests),
-        seed=seed,
-        strict=strict,
-        scripts=scripts,
-        scheduler=scheduler,
-        disable=names_in(disable),
-    )
-    gc.freeze()
-    with asyncio.Runner(loop_factory=VirtualLoop) as runner:
-        try:
-            outcome = runner.run(_run(settings, manifests, duration))
-        except NotSettled as error:
-            raise click.ClickException(str(error)) from None
-    click.echo(msgspec.json.format(msgspec.json.encode(outcome)) if output == "json" else summary(outcome))
-    sys.exit(0 if outcome.ready else 1)
+    steps = [*_steps(**asked), *(read_scenario(scenario) if scenario else ())]
+    if duration is not None:
+        steps.append(step_from({"wait": duration}, "--for"))
+    report = subject.ask(lambda copy: outcome.simulate(copy, steps))
+    questions.show(report, output)
+    sys.exit(0 if report.ready else 1)
 
 
-async def _run(settings: Settings, manifests: Sequence[Manifest], duration: float | None) -> Outcome:
-    simulation = Simulation(settings)
-    try:
-        await simulation.start()
-        await load(simulation.assembly, manifests)
-        await simulation.settle()
-        if duration:
-            await simulation.advance(duration)
-        return await outcome_of(simulation.assembly.client)
-    finally:
-        await simulation.close()
+def _steps(
+    add_nodes: Sequence[str], scale: Sequence[str], surge: int | None, drain_timeout: str | None, **nodes: Sequence[str]
+) -> Iterator[Step]:
+    if (surge is not None and not nodes["replace"]) or (drain_timeout and not (nodes["replace"] or nodes["drain"])):
+        raise click.UsageError("--surge goes with --replace, and --drain-timeout with that or --drain.")
+    for text in add_nodes:
+        count, _, shape = text.partition(":")
+        yield step_from({"addNodes": count, "like": shape}, f"--add-nodes {text}")
+    for text in scale:
+        workload, _, replicas = text.partition("=")
+        yield step_from({"scale": workload, "replicas": replicas or None}, f"--scale {text}")
+    for option, step in (
+        ("drain", {"drain": nodes["drain"], "timeout": drain_timeout}),
+        ("replace", {"replace": nodes["replace"], "timeout": drain_timeout, "surge": surge}),
+        ("remove_nodes", {"removeNodes": nodes["remove_nodes"]}),
+        ("fail", {"fail": nodes["fail"]}),
+    ):
+        if nodes[option]:
+            yield step_from(step, f"--{option}")

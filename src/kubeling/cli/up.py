@@ -18,7 +18,7 @@ from kubeling.cli import logs, options, site
 from kubeling.cli.serve import serve
 from kubeling.client.webhooks import Route
 from kubeling.cluster.errors import InputError
-from kubeling.cluster.manifests import read_manifests
+from kubeling.cluster.inputs import read_inputs
 from kubeling.cluster.service import Etcd, Plan
 from kubeling.cluster.settings import Settings, names_in
 from kubeling.scheduler import Scheduler
@@ -72,9 +72,12 @@ def up(
         raise InputError("choose one of --memory and --etcd")
     if runtime == "process" and (etcd or not address.is_loopback):
         raise InputError("--runtime process runs what clients ask on this machine, so it takes no --bind or --etcd")
-    manifests = read_manifests(paths)
+    inputs = read_inputs(map(Path, paths))
+    if inputs.problems:
+        raise InputError(*inputs.problems)
+    if runtime == "process" and inputs.dump:
+        raise InputError("--runtime process would run a dumped cluster's commands on this machine, so it takes no dump")
     settings = Settings(
-        nodes=options.node_count(nodes, manifests),
         seed=secrets.randbits(64),
         strict=strict,
         scripts=scripts,
@@ -84,14 +87,24 @@ def up(
         disable=names_in(disable),
         renews_leases=etcd is not None,
     )
+    settings = inputs.settings(settings, nodes)
     if preset:
         settings = dataclasses.replace(settings.as_envtest(), nodes=nodes or 0)
     with contextlib.ExitStack() as stack:
         if command and not directory:
             directory, memory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="kubeling-"))), True
-        plan = Plan(settings, site.state_folder(directory), address, memory, etcd, nodes is None, runtime == "process")
+        plan = Plan(
+            settings,
+            site.state_folder(directory),
+            address,
+            memory,
+            etcd,
+            nodes is None,
+            runtime == "process",
+            inputs.dump,
+        )
         try:
-            status = run_in_real_time(serve(plan, manifests, command))
+            status = run_in_real_time(serve(plan, inputs.manifests, command))
         except (OSError, StorageError, ApiError) as error:
             raise InputError(str(error)) from None
     sys.exit(status)

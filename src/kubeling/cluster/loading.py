@@ -1,26 +1,36 @@
 """Applying manifests to a cluster, in an order that works whatever order they came in."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from kubeling.agent.storage import make_way
-from kubeling.api import catalog
 from kubeling.api.codec import DecodeError, from_json
 from kubeling.api.core_v1 import Namespace, ResourceQuota
-from kubeling.api.errors import ApiError, BadRequest
+from kubeling.api.errors import ApiError, BadRequest, Forbidden, Invalid
 from kubeling.api.field_errors import quoted
 from kubeling.api.meta_v1 import ObjectMeta
+from kubeling.api.objects import CustomObject, Object
+from kubeling.api.resource import Resource
 from kubeling.api.storage_v1 import StorageClass
-from kubeling.base.environment import log
 from kubeling.cluster.assembly import Assembly
-from kubeling.cluster.errors import InputError
 from kubeling.cluster.manifests import Manifest
+from kubeling.rules.client_apply import apply_patch
+from kubeling.rules.merge_schema import DEDUCED, schema_of
 
 _FIRST = (
     ("Namespace", "CustomResourceDefinition"),
     ("PriorityClass", "RuntimeClass", "StorageClass", "IngressClass", "LimitRange", "ResourceQuota", "ServiceAccount"),
+    ("Node",),
 )
 _SERVER_SET = ("managedFields", "resourceVersion", "uid", "creationTimestamp", "generation")
+
+
+class Loaded(NamedTuple):
+    problems: list[str]
+    """What is wrong with the manifests, each with its place."""
+    refused: list[tuple[Manifest, str]]
+    """Pods that are well formed, but that quota or admission did not let in."""
+    notes: list[str]
 
 
 def in_working_order(manifests: Iterable[Manifest]) -> list[Manifest]:
@@ -30,13 +40,12 @@ def in_working_order(manifests: Iterable[Manifest]) -> list[Manifest]:
 
 async def apply_manifest(assembly: Assembly, manifest: Manifest) -> Any:
     """By server-side apply. Raises ApiError."""
-    metadata = {key: value for key, value in manifest.metadata.items() if key not in _SERVER_SET}
-    document = manifest.document | {"metadata": metadata}
+    document = _as_written(manifest)
     unknown: list[str] = []
     try:
-        obj = from_json(document, catalog.type_of(manifest.document["apiVersion"], manifest.kind), unknown)
+        obj = from_json(document, manifest.type, unknown)
     except DecodeError as error:
-        raise BadRequest(f"{manifest.kind} {quoted(str(metadata.get('name', '')))}: {error}") from None
+        raise BadRequest(f"{manifest.kind} {quoted(str(manifest.metadata.get('name', '')))}: {error}") from None
     if unknown:
         raise BadRequest(
             f"{manifest.kind} {quoted(obj.metadata.name)}: unknown field {', '.join(map(quoted, unknown))}"
@@ -51,20 +60,51 @@ async def apply_manifest(assembly: Assembly, manifest: Manifest) -> Any:
     return applied
 
 
-async def load(assembly: Assembly, manifests: Iterable[Manifest]) -> None:
-    """Applies all that it can, making missing namespaces. Raises InputError, with every refusal."""
-    problems = []
-    for manifest in in_working_order(manifests):
+def _as_written(manifest: Manifest) -> dict[str, Any]:
+    metadata = {key: value for key, value in manifest.metadata.items() if key not in _SERVER_SET}
+    return manifest.document | {"metadata": metadata}
+
+
+async def load(assembly: Assembly, manifests: Iterable[Manifest], *, onto_dump: bool = False) -> Loaded:
+    """Applies all that it can, making missing namespaces."""
+    loaded = Loaded([], [], [])
+    by_name = sorted(
+        manifests, key=lambda each: (each.kind, *(str(each.metadata.get(key)) for key in ("namespace", "name")))
+    )
+    for manifest in in_working_order(by_name):
         try:
-            await _ensure_namespace(assembly, manifest.metadata.get("namespace"))
-            await apply_manifest(assembly, manifest)
+            await _load(assembly, manifest, loaded, onto_dump)
         except ApiError as error:
-            problems.append(f"{manifest.place}: {error}")
-    if problems:
-        raise InputError(*problems)
+            if isinstance(error, Forbidden) and manifest.kind == "Pod":
+                loaded.refused.append((manifest, str(error)))
+            elif isinstance(error, Invalid) and error.status.details and (causes := error.status.details.causes):
+                loaded.problems.extend(manifest.problem(each.field, f"{each.field}: {each.message}") for each in causes)
+            else:
+                loaded.problems.append(manifest.problem("", str(error)))
+    return loaded
 
 
-async def _ensure_namespace(assembly: Assembly, name: object) -> None:
-    if name and isinstance(name, str) and not assembly.api.stored(Namespace).get(name):
-        await assembly.client.create(Namespace(metadata=ObjectMeta(name=name)))
-        log.warning("made the namespace %s, which the files use and do not define", name)
+async def _load(assembly: Assembly, manifest: Manifest, loaded: Loaded, onto_dump: bool) -> None:
+    client, meta, version = assembly.client, manifest.metadata, manifest.document["apiVersion"]
+    if onto_dump and not any(
+        (each.api_version, each.kind) == (version, manifest.kind) for each in await client.discover()
+    ):
+        loaded.notes.append(f"{manifest.problem('', 'left out, since the dump has no definition of its kind')}.")
+        return
+    resource: Resource[Any] = await client.resource(manifest.kind, api_version=version)
+    namespace = meta.get("namespace") or "default"
+    if resource.namespaced and not assembly.api.stored(Namespace).get(namespace):
+        await client.create(Namespace(metadata=ObjectMeta(name=namespace)))
+        loaded.notes.append(f"Made the namespace {namespace}, which the files use and do not define.")
+    live = await client.find(resource, meta["name"], namespace) if onto_dump and meta.get("name") else None
+    if live and not _was_applied_here(live, client.manager):
+        is_custom = resource.type is CustomObject
+        patch = apply_patch(live, _as_written(manifest), DEDUCED if is_custom else schema_of(resource.type))
+        await client.patch(resource, meta["name"], patch, namespace, type="merge" if is_custom else "strategic")
+    else:
+        await apply_manifest(assembly, manifest)
+
+
+def _was_applied_here(obj: Object, manager: str) -> bool:
+    """Server-side apply would remove nothing from any other, whose fields it does not own."""
+    return any((each.manager, each.operation) == (manager, "Apply") for each in obj.metadata.managed_fields)

@@ -1,25 +1,33 @@
-"""Reading manifests from files, folders, text and Python values."""
+"""Manifests: the Kubernetes objects in files, folders, text and Python values, and what is wrong with them."""
 
+import difflib
 import os
-import sys
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from kubeling.api.codec import to_json
+from kubeling.api import catalog
+from kubeling.api.codec import DecodeError, from_json, to_json
+from kubeling.api.field_errors import quoted
 from kubeling.api.objects import Object
+from kubeling.api.schema import Shape, fields_of
+from kubeling.cluster.documents import Documents, Origin, Unreadable, from_path, from_text
 from kubeling.cluster.errors import InputError
 
 Source: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | Object | Iterable[Source]"
 """A path to a file or folder (`-` is standard input), YAML text, a dict, a typed object, or a list of these."""
 
-SUFFIXES = (".yaml", ".yml", ".json")
+_BUILT_IN_GROUPS = {resource.group for resource in catalog.BY_TYPE.values()} | {"extensions"}
 
 
 class Manifest(NamedTuple):
-    place: str
-    """Where it came from, for messages: `shop.yaml:12`."""
+    origin: Origin
     document: dict[str, Any]
+
+    @property
+    def place(self) -> str:
+        return self.origin.at()
 
     @property
     def kind(self) -> str:
@@ -29,70 +37,114 @@ class Manifest(NamedTuple):
     def metadata(self) -> dict[str, Any]:
         return dict(self.document["metadata"])
 
+    @property
+    def type(self) -> type[Object]:
+        return catalog.type_of(self.document["apiVersion"], self.kind)
+
+    def problem(self, field: str, message: str) -> str:
+        name = self.metadata.get("name") or self.metadata.get("generateName") or ""
+        return f"{self.origin.at(field)}: {self.kind} {quoted(str(name))}: {message}"
+
+    def decoded(self, unknown: list[str]) -> Object:
+        """Raises InputError. Unknown fields are dropped, and their paths added to `unknown`."""
+        try:
+            return from_json(self.document, self.type, unknown)
+        except DecodeError as error:
+            named = [(path, text if path in text else f"{path}: {text}") for path, text in error.mismatches]
+            raise InputError(*(self.problem(*each) for each in named)) from None
+
+    def faults(self) -> list[str]:
+        """What can be told without a cluster: a version that is not served, wrong types, unknown fields."""
+        if unserved := _unserved(self.document["apiVersion"], self.kind):
+            return [self.problem("apiVersion", unserved)]
+        unknown: list[str] = []
+        try:
+            self.decoded(unknown)
+            problems = []
+        except InputError as error:
+            problems = list(error.problems)
+        return problems + [
+            self.problem(path, f"unknown field {quoted(path)}{_meant(self.type, path)}") for path in unknown
+        ]
+
+
+def _unserved(api_version: str, kind: str) -> str:
+    if (api_version, kind) in catalog.BY_KIND or api_version.rpartition("/")[0] not in _BUILT_IN_GROUPS:
+        return ""
+    if kind == "PodSecurityPolicy":
+        return "this kind was removed from Kubernetes; use Pod Security admission, by labels on the namespace"
+    if served := [version for version, known in catalog.BY_KIND if known == kind]:
+        return f"Kubernetes 1.34 does not serve this kind in {api_version}; use {max(served)}"
+    near = _did_you_mean(kind, [known for _, known in catalog.BY_KIND])
+    return f"no matches for kind {quoted(kind)} in version {quoted(api_version)}{near}"
+
+
+def _meant(cls: type[Object], path: str) -> str:
+    *parents, name = re.sub(r"\[\d+\]", "", path).split(".")
+    shape = Shape("struct", cls)
+    for step in parents:
+        if shape.form != "struct" or step not in fields_of(shape.type):
+            return ""
+        shape = fields_of(shape.type)[step].shape
+        shape = shape.item if shape.form == "list" else shape
+    return _did_you_mean(name, fields_of(shape.type)) if shape.form == "struct" else ""
+
+
+def _did_you_mean(word: str, known: Iterable[str]) -> str:
+    return "".join(f"; did you mean {quoted(near)}?" for near in difflib.get_close_matches(word, known, 1, 0.7))
+
 
 def read_manifests(source: Source) -> list[Manifest]:
     """Raises InputError, with every problem."""
-    manifests, problems = [], []
-    for place, value in _values(source):
-        for where, item in _items(place, value):
-            if problem := _problem(item):
-                problems.append(f"{where}: {problem}")
-            else:
-                manifests.append(Manifest(where, item))
+    problems: list[str] = []
+    manifests = [each for document in documents_in(source) for each in manifests_in(*document, problems)]
     if problems:
         raise InputError(*problems)
     return manifests
 
 
-def _values(source: Source) -> Iterator[tuple[str, object]]:
-    """Each document with its place. An exception stands in for what could not be read."""
+def manifests_in(origin: Origin, value: object, problems: list[str]) -> Iterator[Manifest]:
+    """What is no manifest is added to `problems`."""
+    for where, item in _items(origin, value):
+        if problem := _problem(item):
+            problems.append(f"{where.at()}: {problem}")
+        else:
+            yield Manifest(where, item)
+
+
+def documents_in(source: Source) -> Documents:
     if isinstance(source, Object | Mapping):
-        yield "the object given", to_json(source)
-    elif source == "-":
-        yield from _parsed("standard input", sys.stdin.buffer.read())
+        yield Origin("the object given"), to_json(source)
     elif isinstance(source, str) and ("\n" in source or source.lstrip().startswith("{")):
-        yield from _parsed("the text given", source)
+        yield from from_text("the text given", source)
     elif isinstance(source, str | os.PathLike):
-        yield from _files(Path(source))
+        yield from from_path(Path(source))
     else:
         for each in source:
-            yield from _values(each)
+            yield from documents_in(each)
 
 
-def _files(path: Path) -> Iterator[tuple[str, object]]:
-    files = sorted(file for file in path.rglob("*") if file.suffix.lower() in SUFFIXES) if path.is_dir() else [path]
-    if not files:
-        yield str(path), InputError(f"the folder holds no {', '.join(SUFFIXES)} file")
-    for file in files:
-        try:
-            yield from _parsed(str(file), file.read_bytes())
-        except OSError as error:
-            yield str(file), InputError(error.strerror or str(error))
-
-
-def _parsed(name: str, content: bytes | str) -> Iterator[tuple[str, object]]:
-    from kubeling.base import yaml
-
-    try:
-        for line, value in yaml.documents(content):
-            yield f"{name}:{line}", value
-    except yaml.YamlError as error:
-        yield f"{name}:{error.line}" if error.line else name, InputError(f"malformed YAML or JSON: {error.problem}")
-
-
-def _items(place: str, value: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict) and str(value.get("kind")).endswith("List") and "items" in value:
-        for index, item in enumerate(value["items"] or ()):
-            yield from _items(f"{place}, items[{index}]", item)
+def _items(origin: Origin, value: Any) -> Documents:
+    """The items of a typed list, such as a PodList, need not say what they are."""
+    if not (isinstance(value, dict) and str(value.get("kind")).endswith("List") and "items" in value):
+        yield origin, value
+    elif isinstance(items := value["items"] or [], list | Iterator):
+        implied = {"apiVersion": value.get("apiVersion"), "kind": value["kind"].removesuffix("List")}
+        for index, item in enumerate(items):
+            yield from _items(
+                origin.item(index), implied | item if implied["kind"] and isinstance(item, dict) else item
+            )
     else:
-        yield place, value
+        yield origin, Unreadable("items must be a list")
 
 
 def _problem(value: object) -> str:
-    if isinstance(value, InputError):
-        return str(value)
+    if isinstance(value, Unreadable):
+        return value.problem
     if not isinstance(value, dict):
         return "expected a Kubernetes object, with apiVersion, kind and metadata"
+    if value.get("kind") == "Kustomization" and "metadata" not in value:
+        return "a kustomization must be built first, as in `kustomize build DIR | kubeling simulate -f -`"
     for field, type in (("apiVersion", str), ("kind", str), ("metadata", dict)):
         if not (value.get(field) and isinstance(value[field], type)):
             return f"{field} is not set"

@@ -12,6 +12,8 @@ from kubeling.api import errors
 from kubeling.apiserver.bootstrap import fixed_objects
 from kubeling.base.environment import Environment, log
 from kubeling.cluster.assembly import Assembly
+from kubeling.cluster.dumps.dump import Dump
+from kubeling.cluster.dumps.restoring import restore, stand_in_for_others
 from kubeling.cluster.settings import Settings
 from kubeling.server.address import Address
 from kubeling.server.credentials import Credentials
@@ -44,6 +46,7 @@ class Plan(NamedTuple):
     keeps_its_nodes: bool
     """Whether a cluster that has run before gets no more nodes."""
     runs_processes: bool
+    dump: Dump | None = None
 
 
 class Service:
@@ -54,15 +57,22 @@ class Service:
     def __init__(self, plan: Plan, store: Store, env: Environment) -> None:
         self._plan, self._store, self._env = plan, store, env
         self._reassembling = asyncio.Lock()
+        self._is_new = store.is_new
         self.assembly = self._assemble(with_nodes=store.is_new or not plan.keeps_its_nodes)
 
     async def start(self) -> None:
         self.server = await self.assembly.serve(self._plan.directory, self._plan.address, self._env)
         self.server.actions |= {"save": self._save, "restore": self._restore}
+        if self._plan.dump and self._is_new:
+            await restore(self.assembly, self._plan.dump)
+        elif self._plan.dump:
+            log.warning("this cluster has run before, so the dump is not loaded; use --memory or another --dir")
 
     async def start_parts(self) -> None:
         if self._plan.runs_processes:
             self.assembly.settings.agent.run_processes(self._plan.directory, self.server.url)
+        if self._plan.dump:
+            await stand_in_for_others(self.assembly, self._plan.dump)
         await self.assembly.start()
 
     async def close(self) -> None:

@@ -13,6 +13,7 @@ from kubeling.api.model import EMPTY, Map, replace
 from kubeling.api.objects import Key, Object, controller_of, key_of
 from kubeling.api.policy_v1 import PodDisruptionBudget, PodDisruptionBudgetStatus
 from kubeling.api.selectors import selector
+from kubeling.rules.assumed_owners import assumed_replicas, is_assumed
 from kubeling.rules.pods import is_ready
 from kubeling.rules.templates import scaled
 from kubeling.runtime.changes import Changed
@@ -111,6 +112,8 @@ async def _expectation(budget: PodDisruptionBudget, pods: list[Pod], ctx: Contex
 
 async def _scale_of(owner: OwnerReference, pod: Pod, ctx: Context) -> tuple[str, int]:
     """The UID and the replicas of the workload at the top of a pod's chain of controllers."""
+    if is_assumed(owner, pod) and (replicas := assumed_replicas(pod)) is not None:
+        return owner.uid, replicas
     found: Any = None
     if owner.kind in _SCALABLE and owner.api_version in ("v1", "apps/v1"):
         found = ctx.get(_SCALABLE[owner.kind], owner.name)

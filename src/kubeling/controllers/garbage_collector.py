@@ -9,6 +9,7 @@ from kubeling.api.meta_v1 import OwnerReference
 from kubeling.api.model import replace
 from kubeling.api.objects import Key, Object, display, key_of, with_metadata
 from kubeling.api.resource import Resource
+from kubeling.rules.assumed_owners import is_assumed
 from kubeling.runtime.cache import Handler
 from kubeling.runtime.changes import Changed
 from kubeling.runtime.every_kind import EveryKind
@@ -153,7 +154,7 @@ class _Collector:
         if reference.uid in self._gone:
             return "gone"
         resource, namespace = self.kinds.by_kind.get(_group_kind(reference)), obj.metadata.namespace
-        if resource is None:
+        if resource is None or is_assumed(reference, obj):
             return "present"
         if resource.namespaced and not namespace:
             named = (

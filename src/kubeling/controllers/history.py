@@ -31,6 +31,11 @@ def template_of(revision: ControllerRevision) -> PodTemplateSpec:
     return _template_in(revision.data)
 
 
+def revision_data(template: PodTemplateSpec) -> Any:
+    """`kubectl rollout undo` applies this as a patch."""
+    return freeze({"spec": {"template": to_json(template) | {"$patch": "replace"}}})
+
+
 async def latest_revision(owner: Revised, hash_label: str, ctx: Context) -> ControllerRevision | None:
     """The one that holds the present template, made or renumbered as needed.
 
@@ -47,8 +52,7 @@ async def latest_revision(owner: Revised, hash_label: str, ctx: Context) -> Cont
         labels=template.metadata.labels | {hash_label: digest},
         annotations=owner.metadata.annotations,
     )
-    # `kubectl rollout undo` applies this as a patch.
-    data = freeze({"spec": {"template": to_json(template) | {"$patch": "replace"}}})
+    data = revision_data(template)
     try:
         return await ctx.create(ctx.child(ControllerRevision(metadata=meta, data=data, revision=highest + 1)))
     except AlreadyExists:

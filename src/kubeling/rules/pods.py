@@ -27,6 +27,11 @@ def is_active(pod: Pod) -> bool:
     return pod.metadata.deletion_timestamp is None and pod.status.phase not in ("Succeeded", "Failed")
 
 
+def has_lasting_name(pod: Pod) -> bool:
+    """Whether its successor will have its name, and so must wait until it has gone."""
+    return not pod.metadata.generate_name or "statefulset.kubernetes.io/pod-name" in pod.metadata.labels
+
+
 def is_ready(pod: Pod) -> bool:
     for condition in pod.status.conditions:
         if condition.type == "Ready":

@@ -29,6 +29,11 @@ class Scheduler:
 
             self._setup = set_up(config, plugins)
 
+    @property
+    def profiles(self) -> list[str]:
+        """The scheduler names that it answers to."""
+        return list(self._setup.layouts) if self._setup else ["default-scheduler"]
+
     async def start(self, runtime: Runtime) -> None:
         needed = False
 

@@ -7,10 +7,10 @@ from kubeling.api.codec import to_json
 from kubeling.api.conditions import find_condition
 from kubeling.api.core_v1 import Pod
 from kubeling.api.objects import Object, display, key_of
+from kubeling.base.text import printable
 from kubeling.cluster.simulation import Simulation
 from kubeling.storage.table import Change
 from kubeling.testing.end_state import differences
-from kubeling.whatif.terminal import printable
 
 _LINES, _PENDING_PODS = 40, 10
 

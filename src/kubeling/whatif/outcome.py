@@ -1,84 +1,79 @@
-"""How a cluster's pods and workloads stand."""
+"""`simulate`: takes the steps, and reports how the cluster ended up and what happened on the way."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
 
-import msgspec
-
-from kubeling.api.apps_v1 import DaemonSet, Deployment, ReplicaSet, StatefulSet
-from kubeling.api.batch_v1 import Job
-from kubeling.api.conditions import find_condition, is_true
-from kubeling.api.core_v1 import Pod, ReplicationController
-from kubeling.api.objects import Object, controller_of
-from kubeling.client.protocol import Client
+from kubeling.api.core_v1 import Node, Pod
+from kubeling.api.objects import key_of
+from kubeling.apiserver.pipeline import ApiServer
 from kubeling.rules.pods import is_ready
+from kubeling.whatif import growth, nodes
+from kubeling.whatif.causes import Inquiry
+from kubeling.whatif.copy import Copy
+from kubeling.whatif.report import PodOutcome, Refusal, Report, WorkloadOutcome
+from kubeling.whatif.scenario import Step
+from kubeling.whatif.steps import Player
+from kubeling.whatif.workloads import Count, trouble_of
+
+_MOST_EXPLAINED = 10
 
 
-class PodOutcome(msgspec.Struct):
-    namespace: str
-    name: str
-    node: str | None
-    phase: str
-    ready: bool
-    reason: str | None
-    """Why it is not ready."""
-
-
-class WorkloadOutcome(msgspec.Struct):
-    kind: str
-    namespace: str
-    name: str
-    desired: int
-    ready: int
-
-
-class Outcome(msgspec.Struct):
-    ready: bool
-    """Whether every workload is ready or finished."""
-    workloads: list[WorkloadOutcome]
-    pods: list[PodOutcome]
-
-
-def _replicas(obj: Any) -> tuple[int, int]:
-    return obj.spec.replicas, obj.status.ready_replicas
-
-
-_COUNTS: dict[type[Object], Callable[[Any], tuple[int, int]]] = {
-    Deployment: lambda obj: (obj.spec.replicas, min(obj.status.updated_replicas, obj.status.available_replicas)),
-    StatefulSet: _replicas,
-    ReplicaSet: _replicas,
-    ReplicationController: _replicas,
-    DaemonSet: lambda obj: (obj.status.desired_number_scheduled, obj.status.number_ready),
-    Job: lambda obj: (int(not obj.spec.suspend), int(is_true(obj.status.conditions, "Complete"))),
-    Pod: lambda obj: (1, int(is_ready(obj) or obj.status.phase == "Succeeded")),
-}
-
-
-def _reason(pod: Pod) -> str | None:
-    if is_ready(pod) or pod.status.phase == "Succeeded":
-        return None
-    if (scheduled := find_condition(pod.status.conditions, "PodScheduled")) and scheduled.status != "True":
-        return scheduled.message or scheduled.reason
-    states = [status.state for status in (*pod.status.init_container_statuses, *pod.status.container_statuses)]
-    return pod.status.reason or next((state.waiting.reason for state in states if state.waiting), "NotReady")
-
-
-async def outcome_of(client: Client) -> Outcome:
-    workloads = [
-        WorkloadOutcome(obj.kind, obj.metadata.namespace, obj.metadata.name, *count(obj))
-        for cls, count in _COUNTS.items()
-        for obj in (await client.list(cls)).items
-        if cls not in (Pod, ReplicaSet) or not controller_of(obj)
+def pod_outcomes(api: ApiServer) -> list[PodOutcome]:
+    return [
+        PodOutcome(*key_of(pod), pod.spec.node_name or None, pod.status.phase, is_ready(pod), trouble_of(pod))
+        for pod in api.stored(Pod).listed()
     ]
-    pods = [
-        PodOutcome(
-            pod.metadata.namespace,
-            pod.metadata.name,
-            pod.spec.node_name or None,
-            pod.status.phase,
-            is_ready(pod),
-            _reason(pod),
+
+
+async def simulate(copy: Copy, steps: Sequence[Step]) -> Report:
+    """Raises InputError."""
+    player, models = Player(copy), nodes.shapes(copy.api.stored(Node).listed())
+    await player.play(steps)
+    report = await _report(copy, player)
+    if growth.waiting_for_room(copy):
+        copy.depends_on_placement()
+        copy.depends_on("DaemonSet")
+    if any(move.successor for move in report.moves):
+        copy.notes.append("A pod with no script and no dumped sibling is ready as soon as it starts.")
+    copy.qualified(report)
+    usable = [
+        each
+        for each in models
+        if not any(lost.matches(nodes.fresh_like(each, "new").metadata.labels) for lost in player.given_up)
+    ]
+    report.extra_nodes = await growth.grow(
+        copy, usable, [each.node for each in player.drains if not (each.completed or each.forced)]
+    )
+    report.unhelped = len(growth.waiting_for_room(copy))
+    return report
+
+
+async def _report(copy: Copy, player: Player) -> Report:
+    history, inquiry = copy.history, Inquiry(copy)
+    counts = dict(sorted((dict.fromkeys(history.lost, Count(1, 0)) | inquiry.counts).items()))
+    workloads = {
+        each: WorkloadOutcome(
+            each.kind, each.namespace, each.name, *count, each in copy.unready_in_dump, history.availability(each)
         )
-        for pod in (await client.list(Pod)).items
-    ]
-    return Outcome(all(workload.ready >= workload.desired for workload in workloads), workloads, pods)
+        for each, count in counts.items()
+    }
+    short = sorted(
+        (each for each, count in counts.items() if count.ready < count.desired), key=copy.unready_in_dump.__contains__
+    )
+    use = nodes.node_use(copy.api)
+    return Report(
+        ready=not any(each.fails for each in workloads.values()),
+        seconds=history.elapsed,
+        steps=player.taken,
+        workloads=list(workloads.values()),
+        pods=pod_outcomes(copy.api),
+        moves=history.moves(),
+        drains=player.drains,
+        refusals=[
+            Refusal(f"{each.kind}/{each.name}", each.namespace, message)
+            for each in short
+            if (message := await inquiry.refusal(each))
+        ],
+        nodes=use,
+        pools=nodes.pool_use(use),
+        explanations=[await inquiry.of_workload(each) for each in short[:_MOST_EXPLAINED]],
+    )

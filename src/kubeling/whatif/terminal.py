@@ -1,34 +1,213 @@
-"""Outcomes as plain text."""
+"""Answers as plain text."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
-from kubeling.whatif.outcome import Outcome
+from kubeling.base.text import printable
+from kubeling.whatif import nodes
+from kubeling.whatif.report import Answer, Drain, FitAnswer, PodOutcome, Report, Use, Why, WhyAnswer
 
-
-def printable(text: str) -> str:
-    """Control characters in users' text are shown, not obeyed."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
-def _columns(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [printable("   ".join(map(str.ljust, row, widths)).rstrip()) for row in rows]
+_MOST_ROWS, _MOST_NODES = 30, 5
 
 
-def summary(outcome: Outcome) -> str:
+def text_of(answer: Report | WhyAnswer | FitAnswer) -> str:
+    if isinstance(answer, Report):
+        return _framed(answer, _report(answer), [headline(answer)])
+    if isinstance(answer, FitAnswer):
+        return _framed(answer, _fit(answer))
+    return _framed(answer, map(_why, answer.explanations) if answer.explanations else [["Every workload is ready."]])
+
+
+def _framed(answer: Answer, body: Iterable[Iterable[str]], last: Sequence[str] = ()) -> str:
+    warnings = [f"Warning: {each}" for each in answer.warnings]
+    sections = [warnings, *map(list, body), _titled("Assumed", answer.assumptions), last]
+    return "\n\n".join("\n".join(map(printable, section)) for section in sections if section)
+
+
+def _titled(title: str, lines: Sequence[str]) -> list[str]:
+    return [f"{title}:", *(f"  {line}" for line in lines)] if lines else []
+
+
+def _cut(lines: list[str], most: int = _MOST_ROWS) -> list[str]:
+    return (
+        lines if len(lines) <= most + 1 else [*lines[:most], f"and {len(lines) - most:,} more (-o json has them all)"]
+    )
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    shown = [header, *rows[: _MOST_ROWS + 1]]
+    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
+    first, *rest = ("   ".join(map(str.ljust, row, widths)).rstrip() for row in [header, *rows])
+    return [first, *_cut(rest)] if rows else []
+
+
+def _many(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _time(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if not minutes:
+        return f"{seconds:g}s"
+    return "".join(f"{count}{unit}" for count, unit in zip((*divmod(minutes, 60), rest), "hms", strict=True) if count)
+
+
+def pod_table(pods: Sequence[PodOutcome]) -> list[str]:
+    """Of many pods, only those in trouble."""
+    shown = pods if len(pods) <= _MOST_ROWS else [pod for pod in pods if pod.reason]
     rows = [
-        (pod.namespace, pod.name, "yes" if pod.ready else "no", pod.phase, pod.node or "<none>", pod.reason or "")
-        for pod in outcome.pods
+        (
+            pod.namespace,
+            pod.name,
+            "yes" if pod.ready else "no",
+            pod.phase,
+            pod.node or "<none>",
+            (pod.reason or "").partition(". ")[0],
+        )
+        for pod in shown
     ]
-    unready = [each for each in outcome.workloads if each.ready < each.desired]
-    return "\n".join(
+    table = _table(("NAMESPACE", "NAME", "READY", "PHASE", "NODE", "REASON"), rows)
+    rest = [f"{_many(len(pods) - len(shown), 'other pod' if shown else 'pod')} are ready or finished."] * (
+        len(shown) < len(pods)
+    )
+    return list(map(printable, table + rest)) or ["No pods."]
+
+
+def headline(report: Report) -> str:
+    ready = sum(each.ready >= each.desired for each in report.workloads)
+    excused = sum(each.ready < each.desired and each.unready_in_dump for each in report.workloads)
+    blocked = sum(not each.completed for each in report.drains)
+    return " ".join(
         [
-            *(_columns([("NAMESPACE", "NAME", "READY", "PHASE", "NODE", "REASON"), *rows]) if rows else ["No pods."]),
-            "",
-            *(
-                f"{each.kind} {each.namespace}/{each.name} has {each.ready} of {each.desired} ready."
-                for each in unready
-            ),
-            f"{len(outcome.workloads) - len(unready)} of {len(outcome.workloads)} workloads are ready.",
+            f"{ready:,} of {len(report.workloads):,} workloads are ready.",
+            *[f"Of the others, {excused} {'was' if excused == 1 else 'were'} not ready in the dump either."]
+            * bool(excused),
+            *[f"{_many(blocked, 'drain')} did not finish."] * bool(blocked),
         ]
     )
+
+
+def _report(report: Report) -> Iterator[list[str]]:
+    yield pod_table(report.pods)
+    yield _titled("Steps", _cut([f"{_time(at):>8}  {words}" for at, words in report.steps]))
+    yield _titled(
+        "Drains",
+        _cut([line for drain in sorted(report.drains, key=lambda each: each.completed) for line in _drain(drain)]),
+    )
+    causes = ", ".join(f"{count:,} {cause}" for cause, count in Counter(move.cause for move in report.moves).items())
+    rows = [
+        (
+            _time(each.at),
+            f"{each.namespace}/{each.name}",
+            each.cause,
+            each.from_node,
+            each.to_node or ("<none>" if each.successor else "<not replaced>"),
+        )
+        for each in report.moves
+    ]
+    yield _titled(f"Pods that left their nodes ({causes})", _table(("AT", "POD", "CAUSE", "FROM", "TO"), rows))
+    yield _titled("Lowest availability", _dips(report))
+    yield _titled("Refused", _cut([f"{each.workload} in {each.namespace}: {each.message}" for each in report.refusals]))
+    yield _titled("Requested", _use(report))
+    yield from map(_why, report.explanations)
+    unexplained = [each for each in report.workloads if each.ready < each.desired]
+    told = {why.subject for why in report.explanations}
+    yield _cut(
+        [
+            f"{name} has {each.ready} of {each.desired} ready."
+            for each in unexplained
+            if (name := f"{each.kind} {each.namespace}/{each.name}") not in told
+        ]
+    )
+    yield extra_nodes(report)
+
+
+def _drain(drain: Drain) -> list[str]:
+    how = "drained in" if drain.completed else "FORCED after" if drain.forced else "BLOCKED, given up after"
+    stayed = [f"  {each.namespace}/{each.name}: {each.reason}" for each in drain.blocked]
+    return [
+        f"{drain.node}: {how} {_time(drain.seconds)}, {_many(drain.evicted, 'pod')} evicted",
+        *_cut(stayed, _MOST_NODES),
+    ]
+
+
+def _dips(report: Report) -> list[str]:
+    """Daemons come and go with their nodes, and a Job's pods end."""
+    fell = [
+        each
+        for each in report.workloads
+        if each.availability.lowest < each.availability.before and each.kind not in ("DaemonSet", "Node", "Job")
+    ]
+    fell.sort(
+        key=lambda each: (each.availability.lowest / each.availability.before, -each.availability.seconds_at_lowest)
+    )
+    rows = [
+        (
+            f"{each.kind} {each.namespace}/{each.name}",
+            f"{seen.lowest} of {seen.before}",
+            _time(seen.seconds_at_lowest) + " and still" * (seen.timeline[-1][1] == seen.lowest),
+        )
+        for each in fell
+        for seen in [each.availability]
+    ]
+    return _table(("WORKLOAD", "SERVING", "FOR"), rows)
+
+
+def _use(report: Report) -> list[str]:
+    def shares(use: Use) -> list[str]:
+        return [
+            f"{nodes.number(name, use.requested[name])}/{nodes.number(name, has)} ({use.requested[name] / has:.0%})"
+            if (has := use.allocatable.get(name))
+            else "-"
+            for name in ("cpu", "memory", "pods")
+        ]
+
+    rows = [
+        (f"pool {pool.name or '<none>'}", f"{_many(pool.nodes, 'node')} up", *shares(pool)) for pool in report.pools
+    ]
+    if len(report.nodes) <= _MOST_ROWS // 2:
+        rows += [(node.name, node.state, *shares(node)) for node in report.nodes]
+    return _table(("OF", "STATE", "CPU", "MEMORY", "PODS"), rows)
+
+
+def _size(size: dict[str, int]) -> str:
+    return ", ".join(
+        nodes.spelt(name, amount) for name, amount in size.items() if name in ("cpu", "memory") or "/" in name
+    )
+
+
+def extra_nodes(report: Report) -> list[str]:
+    lines = []
+    for each in report.extra_nodes:
+        about = filter(None, [each.pool and f"pool {each.pool}", each.zone, _size(each.allocatable)])
+        lines.append(f"{each.count} like {each.like} ({', '.join(about)})")
+    beyond = f"No new node of an existing shape helps {_many(report.unhelped, 'waiting pod')}."
+    return [*_titled("More nodes are needed", lines), *[beyond] * bool(report.unhelped)]
+
+
+def _why(why: Why) -> list[str]:
+    lines = [
+        f"{why.subject} {why.verdict}."
+        + (f" Of its pods, {why.pod}:" if why.pod and why.subject != f"Pod {why.pod}" else "")
+    ]
+    lines += [f"  {cause.stage}: {cause.message}" for cause in why.causes]
+    for group in why.nodes:
+        lines.append(f"  {group.reason} ({_many(len(group.nodes), 'node')})")
+        lines += [
+            f"    {line}" for line in _cut([": ".join(filter(None, each)) for each in group.nodes.items()], _MOST_NODES)
+        ]
+    return lines + [
+        f"  {line}"
+        for line in _titled("Any one of these helps, as tried in simulation", [f"- {each}" for each in why.changes])
+    ]
+
+
+def _fit(answer: FitAnswer) -> Iterator[list[str]]:
+    if answer.workload:
+        yield [f"{answer.workload} has room for {_many(answer.replicas or 0, 'more replica')}."]
+    elif answer.nodes is None:
+        yield [f"No number of nodes with {_size(answer.shape or {})} holds everything."]
+    else:
+        yield [f"Everything fits on {_many(answer.nodes, 'node')} with {_size(answer.shape or {})}."]
+    if answer.limit:
+        yield _titled("With one node fewer" if answer.nodes else "The limit", _why(answer.limit))

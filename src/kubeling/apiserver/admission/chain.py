@@ -48,6 +48,10 @@ class Chain:
         self._plugins = plugins
         self._steps: dict[tuple[str, str, str, str], list[Step]] = {}
 
+    def put_first(self, plugin: Plugin) -> None:
+        self._plugins = [plugin, *self._plugins]
+        self.reconsider()
+
     def reconsider(self) -> None:
         self._steps.clear()
 

@@ -1,0 +1,190 @@
+"""Files, folders and text as JSON values, each of which knows where it came from."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import msgspec
+
+from kubeling.base.environment import log
+
+SUFFIXES = (".yaml", ".yml", ".json")
+MAX_BYTES = 1 << 30
+_SEARCHED = 4 << 20
+"""A longer file is not parsed again to find a field's line."""
+
+_LOGS = re.compile(r"^==== START logs for .*?^==== END logs for [^\n]*", re.MULTILINE | re.DOTALL)
+_NOT_SPACE = re.compile(r"\S")
+_SEPARATOR = re.compile(r"---(\s|$)")
+
+
+class Origin(NamedTuple):
+    name: str
+    line: int = 0
+    """On which the document starts."""
+    text: str | bytes = ""
+    """Of the whole file."""
+    path: str = ""
+    """Within the document, for an item of a list."""
+
+    def at(self, field: str = "") -> str:
+        """`shop.yaml:12`, with the line of the field or of the nearest thing around it."""
+        path = f"{self.path}.{field}".strip(".")
+        if not (self.text and path):
+            return ", ".join(filter(None, [f"{self.name}:{self.line}" if self.line else self.name, self.path]))
+        from kubeling.base import yaml
+
+        text = self.text if isinstance(self.text, str) else self.text.decode()
+        rest = text.split("\n", self.line - 1)[-1]
+        return f"{self.name}:{self.line + yaml.lines_before(rest, path)}"
+
+    def item(self, index: int) -> "Origin":
+        return self._replace(path=f"{self.path}.items[{index}]".lstrip("."))
+
+
+class Unreadable(NamedTuple):
+    """Stands in for a value."""
+
+    problem: str
+
+
+Documents = Iterator[tuple[Origin, Any]]
+
+
+def from_path(path: Path) -> Documents:
+    if str(path) == "-":
+        yield from _from_stream("standard input", sys.stdin.buffer)
+    elif not path.is_dir():
+        yield from _from_file(path)
+    elif files := sorted(file for file in path.rglob("*") if _is_candidate(file.relative_to(path)) and file.is_file()):
+        for file in files:
+            found = list(_from_file(file))
+            if not found or any(_is_for_a_cluster(value) for _, value in found):
+                yield from found
+            else:
+                log.warning("passed over %r, which holds nothing for a cluster", str(file))
+    else:
+        yield Origin(str(path)), Unreadable(f"the folder holds no {', '.join(SUFFIXES)} file")
+
+
+def _is_candidate(file: Path) -> bool:
+    return file.suffix.lower() in SUFFIXES and not any(part.startswith(".") for part in file.parts)
+
+
+def _is_for_a_cluster(value: object) -> bool:
+    """Chart.yaml, values.yaml and kustomization.yaml are not."""
+    if isinstance(value, dict):
+        is_kustomize = str(value.get("apiVersion")).startswith("kustomize.") or value.get("kind") == "Kustomization"
+        return ("kind" in value or {"apiVersion", "metadata"} <= value.keys()) and not is_kustomize
+    return isinstance(value, Unreadable) or (isinstance(value, list) and any(map(_is_for_a_cluster, value)))
+
+
+def _from_file(path: Path) -> Documents:
+    try:
+        with path.open("rb") as file:
+            yield from _from_stream(str(path), file, path.stat().st_size)
+    except OSError as error:
+        yield Origin(str(path)), Unreadable(error.strerror or str(error))
+
+
+def _from_stream(name: str, stream: BinaryIO, size: int = 0) -> Documents:
+    if size > MAX_BYTES or len(content := stream.read(MAX_BYTES + 1)) > MAX_BYTES:
+        yield Origin(name), Unreadable("larger than 1 GiB, the most that one file may be; split it")
+    elif (listing := _long_list(content)) is not None:
+        yield Origin(name), listing
+    else:
+        try:
+            yield from from_text(name, content.decode(json.detect_encoding(content)))
+        except UnicodeDecodeError as error:
+            line = content.count(b"\n", 0, error.start) + 1
+            yield Origin(name, line), Unreadable(f"not {error.encoding.upper()} text; save the file as UTF-8")
+
+
+class _Listing(msgspec.Struct, rename="camel"):
+    kind: str
+    items: list[msgspec.Raw]
+    api_version: str = ""
+    metadata: Any = None
+
+
+def _long_list(content: bytes) -> dict[str, Any] | None:
+    """A long JSON list is parsed an item at a time, since all of it at once would fill the memory."""
+    if len(content) <= _SEARCHED:
+        return None
+    try:
+        listing = msgspec.json.decode(content, type=_Listing)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return None
+    items = map(_item, listing.items)
+    return {"apiVersion": listing.api_version, "kind": listing.kind, "metadata": listing.metadata, "items": items}
+
+
+def _item(raw: msgspec.Raw) -> object:
+    try:
+        return msgspec.json.decode(raw)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        return Unreadable(f"malformed JSON: {error}")
+
+
+def from_text(name: str, text: str) -> Documents:
+    """As for kubectl, what opens with a brace is JSON, unless it turns out to be YAML."""
+    origin = Origin(name, 1, text if len(text) <= _SEARCHED else "")
+    if (first := _NOT_SPACE.search(text)) and first[0] in "{[":
+        try:
+            yield from list(_json_values(origin, text))
+            return
+        except json.JSONDecodeError as error:
+            if name.lower().endswith(".json"):
+                yield Origin(name, error.lineno), Unreadable(f"malformed JSON: {error.msg} at column {error.colno}")
+                return
+        except (RecursionError, ValueError):
+            yield Origin(name), Unreadable("malformed JSON: nested too deeply, or a number is too long")
+            return
+    yield from _yaml_values(origin, text)
+
+
+def _number(text: str) -> float:
+    return int(number) if (number := float(text)).is_integer() and abs(number) < 2**63 else number
+
+
+def _json_values(origin: Origin, text: str) -> Documents:
+    """`kubectl cluster-info dump` prints containers' logs between them."""
+    decoder, end, line = json.JSONDecoder(parse_float=_number), 0, 1
+    while found := _NOT_SPACE.search(text, end):
+        line += text.count("\n", end, start := found.start())
+        if logs := _LOGS.match(text, start):
+            end = logs.end()
+        else:
+            value, end = decoder.raw_decode(text, start)
+            yield origin._replace(line=line), value
+        line += text.count("\n", start, end)
+
+
+def _yaml_values(origin: Origin, text: str) -> Documents:
+    """After a document that is malformed, it goes on with the next."""
+    from kubeling.base import yaml
+
+    skipped = 0
+    while text:
+        try:
+            for line, value in yaml.documents(text):
+                yield origin._replace(line=skipped + line), value
+            return
+        except yaml.YamlError as error:
+            lines = text.split("\n")
+            at = min(error.line or len(lines), len(lines))
+            problem = _likely_cause(lines[max(at - 2, 0) : at]) or error.problem
+            yield Origin(origin.name, (error.line and skipped + at) or 0), Unreadable(f"malformed YAML: {problem}")
+            resume = next((i for i in range(max(at - 1, 1), len(lines)) if _SEPARATOR.match(lines[i])), len(lines))
+            text, skipped = "\n".join(lines[resume:]), skipped + resume
+
+
+def _likely_cause(lines: list[str]) -> str:
+    if "\t" in lines[-1].removesuffix(lines[-1].lstrip()):
+        return "a tab in the indentation; YAML allows only spaces there"
+    if any("{{" in line for line in lines):
+        return "an unrendered template; render it first, as in `helm template CHART | kubeling simulate -f -`"
+    return ""

@@ -1,0 +1,127 @@
+"""`Dump`: the objects of a real cluster as they stood, and what is assumed about the rest."""
+
+import re
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Any
+
+from kubeling.api.catalog import BY_TYPE
+from kubeling.api.coordination_v1 import Lease
+from kubeling.api.core_v1 import Event, Pod
+from kubeling.api.objects import CustomObject, Key, Object, T, key_of, with_metadata
+from kubeling.base.streams import Stream
+from kubeling.cluster.manifests import Manifest
+from kubeling.rules.defaults import with_defaults
+
+DUMPED_KINDS = "kubeling.io/dumped-kinds"
+"""On the list that `kubeling dump` prints, since a kind without objects cannot otherwise be told from one left out."""
+_NAMED = 3
+
+
+def is_dumped(manifest: Manifest) -> bool:
+    """Whether it was read from a cluster, rather than written for one."""
+    status = manifest.document.get("status")
+    telling = {"Pod": "phase", "Node": "conditions"}.get(manifest.kind)
+    return bool(manifest.document["metadata"].get("uid") or (isinstance(status, dict) and status.get(telling)))
+
+
+def some(names: Iterable[str]) -> str:
+    """`a, b, c and 4 more`."""
+    every = list(dict.fromkeys(names))
+    return ", ".join(every[:_NAMED]) + (f" and {len(every) - _NAMED} more" if len(every) > _NAMED else "")
+
+
+class Dump:
+    def __init__(self) -> None:
+        self.kinds: set[str] = set()
+        """Those that were dumped, with or without objects."""
+        self.ignored: dict[str, dict[str, None]] = {}
+        """By kind, the paths of fields that this version of Kubernetes does not have."""
+        self._objects: dict[object, dict[Key, Any]] = {}
+        self._assumed: dict[str, dict[str, None]] = {}
+        self._uids = Stream("dump")
+
+    def __iter__(self) -> Iterator[Object]:
+        return iter([obj for objects in self._objects.values() for obj in objects.values()])
+
+    def of(self, cls: type[T]) -> list[T]:
+        return list(self._objects.get(cls, {}).values())
+
+    def get(self, cls: type[T], name: str, namespace: str = "") -> T | None:
+        return self._objects.get(cls, {}).get((namespace, name))
+
+    def put(self, obj: T) -> T:
+        if not obj.metadata.uid:
+            obj = with_metadata(obj, uid=self._uids.uid())
+        self._table(obj)[key_of(obj)] = obj
+        return obj
+
+    def remove(self, obj: Object) -> None:
+        del self._table(obj)[key_of(obj)]
+
+    def _table(self, obj: Object) -> dict[Key, Any]:
+        return self._objects.setdefault((obj.api_version, obj.kind) if type(obj) is CustomObject else type(obj), {})
+
+    def assume(self, sentence: str, name: str = "") -> None:
+        """The names given with one sentence are listed after it."""
+        self._assumed.setdefault(sentence, {})[name] = None
+
+    @property
+    def assumptions(self) -> list[str]:
+        return [
+            f"{text}: {named}." if (named := some(filter(None, names))) else f"{text}."
+            for text, names in self._assumed.items()
+        ]
+
+    def read(self, manifest: Manifest) -> bool:
+        """False for an edited copy of an object that it has already: that is a change to apply. Raises InputError."""
+        obj = self._decoded(manifest)
+        self.kinds.add(obj.kind)
+        if (earlier := self._table(obj).get(key_of(obj))) and not isinstance(obj, Pod):
+            return _content(earlier) == _content(obj)
+        self.put(obj)
+        return True
+
+    def _decoded(self, manifest: Manifest) -> Object:
+        ignored = self.ignored.setdefault(manifest.kind, {})
+        for path in ignored:  # Decoding is many times faster with no unknown field.
+            _drop(manifest.document, path.split("."))
+        unknown: list[str] = []
+        obj = manifest.decoded(unknown)
+        ignored |= dict.fromkeys(re.sub(r"\[\d+\]", "", path) for path in unknown)
+        if (resource := BY_TYPE.get(type(obj))) is None:
+            return obj
+        if resource.namespaced != bool(obj.metadata.namespace):
+            obj = with_metadata(obj, namespace="default" if resource.namespaced else "")
+        return with_defaults(obj)
+
+    def end(self) -> datetime | None:
+        """The last moment that it tells of."""
+        return max((moment for obj in self for moment in _moments(obj) if moment), default=None)
+
+
+def _content(obj: Object) -> list[object]:
+    parts = [getattr(obj, name) for name in obj.__struct_fields__ if name not in ("metadata", "status")]
+    return [*parts, obj.metadata.labels]
+
+
+def _drop(value: Any, path: list[str]) -> None:
+    if isinstance(value, list):
+        for item in value:
+            _drop(item, path)
+    elif isinstance(value, dict) and path[0] in value:
+        if path[1:]:
+            _drop(value[path[0]], path[1:])
+        else:
+            del value[path[0]]
+
+
+def _moments(obj: Object) -> Iterator[datetime | None]:
+    yield obj.metadata.creation_timestamp
+    if isinstance(obj, Lease):
+        yield obj.spec.renew_time
+    elif isinstance(obj, Event):
+        yield obj.last_timestamp
+    for condition in getattr(getattr(obj, "status", None), "conditions", ()):
+        yield condition.last_transition_time
+        yield getattr(condition, "last_heartbeat_time", None)

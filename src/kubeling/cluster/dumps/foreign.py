@@ -1,0 +1,82 @@
+"""What a dump holds that depends on programs which do not run here, or on another version of Kubernetes."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+
+from kubeling.api import admissionregistration_v1 as admission
+from kubeling.api.apiextensions_v1 import CustomResourceConversion, CustomResourceDefinition
+from kubeling.api.apiregistration_v1 import APIService
+from kubeling.api.conditions import is_true
+from kubeling.api.core_v1 import Node, Pod
+from kubeling.api.model import replace
+from kubeling.api.objects import CustomObject, Object, T, display, key_of, with_metadata
+from kubeling.cluster.dumps.dump import Dump, some
+from kubeling.rules.nodes import AGENT
+
+_CALLING_OUT: tuple[type[Object], ...] = (
+    admission.MutatingWebhookConfiguration,
+    admission.ValidatingWebhookConfiguration,
+    APIService,
+)
+_OUR_MINOR = "1.34"
+_OUR_FINALIZERS = ("batch.kubernetes.io/job-tracking", "orphan", "foregroundDeletion")
+
+
+def settle_differences(dump: Dump, schedulers: Sequence[str], end: datetime) -> None:
+    _note_versions(dump)
+    _leave_out_what_is_not_served(dump)
+    for obj in dump:
+        if not obj.metadata.creation_timestamp:
+            dump.put(with_metadata(obj, creation_timestamp=end))
+    for node in dump.of(Node):
+        dump.put(with_metadata(_let_go(dump, node), annotations=node.metadata.annotations.without(AGENT)))
+    for pod in dump.of(Pod):
+        if pod.metadata.finalizers or not pod.spec.node_name:
+            dump.put(with_known_scheduler(dump, _let_go(dump, pod), schedulers))
+
+
+def with_known_scheduler(dump: Dump, pod: Pod, schedulers: Sequence[str]) -> Pod:
+    if pod.spec.node_name or pod.spec.scheduler_name in schedulers:
+        return pod
+    dump.assume("The default profile places the pods of other schedulers", pod.spec.scheduler_name)
+    return replace(pod, spec=replace(pod.spec, scheduler_name=schedulers[0]))
+
+
+def _let_go(dump: Dump, obj: T) -> T:
+    finalizers = obj.metadata.finalizers
+    for name in finalizers:
+        if name not in _OUR_FINALIZERS:
+            dump.assume("Other controllers' finalizers do not hold pods or nodes back", name)
+    return with_metadata(obj, finalizers=tuple(name for name in finalizers if name in _OUR_FINALIZERS))
+
+
+def _note_versions(dump: Dump) -> None:
+    for node in dump.of(Node):
+        if (minor := re.search(r"\d+\.\d+", node.status.node_info.kubelet_version)) and minor[0] != _OUR_MINOR:
+            dump.assume(f"The cluster behaves as Kubernetes {_OUR_MINOR} does, although its nodes run", minor[0])
+    for kind, paths in dump.ignored.items():
+        placing = [path for path in paths if re.match(r"spec\.(?!.*ontainers\.)", path)]
+        for path in placing:
+            dump.assume(f"{kind} field {path} is unknown to {_OUR_MINOR} and ignored, even if it bears on scheduling")
+        if others := some(path for path in paths if path not in placing):
+            dump.assume(f"{kind} fields that {_OUR_MINOR} does not have are ignored", others)
+
+
+def _leave_out_what_is_not_served(dump: Dump) -> None:
+    """A copy of a cluster never calls the real one's webhooks."""
+    for obj in (obj for cls in _CALLING_OUT for obj in dump.of(cls)):
+        dump.remove(obj)
+        if not isinstance(obj, APIService):
+            dump.assume("Admission webhooks are not called, and allow everything", display(key_of(obj)))
+    served = set()
+    for crd in dump.of(CustomResourceDefinition):
+        dump.put(replace(crd, spec=replace(crd.spec, conversion=CustomResourceConversion(strategy="None"))))
+        if is_true(crd.status.conditions, "Established"):
+            served |= {
+                (f"{crd.spec.group}/{each.name}", crd.spec.names.kind) for each in crd.spec.versions if each.served
+            }
+    for obj in dump:
+        if type(obj) is CustomObject and (obj.api_version, obj.kind) not in served:
+            dump.remove(obj)
+            dump.assume("Objects are left out if their kind has no definition here", f"{obj.kind} ({obj.api_version})")

@@ -1,0 +1,73 @@
+"""Stands in for the controllers that do not run here: a dumped pod of theirs that goes is made again as it was."""
+
+from kubeling.api.core_v1 import Pod
+from kubeling.api.errors import AlreadyExists, NotFound
+from kubeling.api.meta_v1 import ObjectMeta, OwnerReference
+from kubeling.api.model import replace
+from kubeling.api.objects import controller_of, display, key_of
+from kubeling.cluster.dumps.dump import Dump
+from kubeling.cluster.dumps.inheritance import TEMPLATED
+from kubeling.rules.assumed_owners import is_assumed
+from kubeling.rules.pods import has_ended, has_lasting_name
+from kubeling.runtime.changes import Changed
+from kubeling.runtime.part import Runtime
+from kubeling.runtime.queue import WorkQueue
+
+_BUILT_IN = ("v1", "apps/v1", "batch/v1")
+_BOUND_TO_NODES = ("Node", "DaemonSet")
+
+
+def _operator_of(pod: Pod) -> OwnerReference | None:
+    if (owner := controller_of(pod)) is None or owner.kind in _BOUND_TO_NODES:
+        return None
+    runs_here = owner.kind in TEMPLATED and owner.api_version in _BUILT_IN and not is_assumed(owner, pod)
+    return None if runs_here else owner
+
+
+class Operators:
+    name = "operators"
+
+    def __init__(self, dump: Dump) -> None:
+        self._dump = dump
+
+    async def start(self, runtime: Runtime) -> None:
+        await runtime.synced(Pod)
+        self._client, self._leaving = runtime.client, set[str]()
+        self._queue: WorkQueue[Pod] = WorkQueue(
+            runtime.env, self.name, self._remake, describe=lambda pod: display(key_of(pod))
+        )
+        runtime.subscribe(Pod, self._changed, Changed.DELETION | Changed.DELETED)
+
+    def _changed(self, old: Pod | None, new: Pod | None, flags: int) -> None:
+        if old is None or not _operator_of(old):
+            return
+        if not (old.metadata.deletion_timestamp or has_ended(old)):
+            self._leaving.add(old.metadata.uid)
+        if old.metadata.uid in self._leaving and not (new and has_lasting_name(old)):
+            self._leaving.remove(old.metadata.uid)
+            self._queue.add(old)
+
+    async def _remake(self, pod: Pod) -> None:
+        meta, owner = pod.metadata, _operator_of(pod)
+        assert owner
+        again = ObjectMeta(
+            name=meta.name if has_lasting_name(pod) else "",
+            generate_name=meta.generate_name,
+            namespace=meta.namespace,
+            labels=meta.labels,
+            annotations=meta.annotations,
+            owner_references=meta.owner_references,
+        )
+        try:
+            if not is_assumed(owner, pod):
+                await self._client.get(
+                    await self._client.resource(owner.kind, api_version=owner.api_version), owner.name, meta.namespace
+                )
+            await self._client.create(
+                Pod(metadata=again, spec=replace(pod.spec, node_name="", ephemeral_containers=()))
+            )
+        except (NotFound, AlreadyExists):
+            return  # Its owner or its namespace has gone, or someone else was first.
+        self._dump.assume(
+            "Controllers that do not run here make their pods again as they were", f"{owner.kind} {owner.name}"
+        )

@@ -1,0 +1,136 @@
+"""Makes a dump's chains of ownership whole, so that nothing is collected and nothing is rolled out anew."""
+
+from collections import Counter
+from typing import Any
+
+from kubeling.api.apps_v1 import ControllerRevision, DaemonSet, Deployment, ReplicaSet, ReplicaSetSpec, StatefulSet
+from kubeling.api.conditions import find_condition
+from kubeling.api.core_v1 import Pod, PodTemplateSpec
+from kubeling.api.meta_v1 import LabelSelector, ObjectMeta, OwnerReference
+from kubeling.api.model import Map, replace
+from kubeling.api.objects import Object, controller_of, controller_reference, display, key_of, with_metadata
+from kubeling.api.policy_v1 import PodDisruptionBudget
+from kubeling.api.selectors import selector
+from kubeling.cluster.dumps.dump import Dump
+from kubeling.controllers.deployment.revisions import HASH_LABEL
+from kubeling.controllers.history import REVISION_LABEL, revision_data, template_of
+from kubeling.rules.assumed_owners import ASSUMED_OWNERS, ASSUMED_REPLICAS
+from kubeling.rules.pods import is_active
+from kubeling.rules.templates import with_labels
+
+
+def complete_owners(dump: Dump) -> None:
+    pods, revisions = _by_controller(dump.of(Pod)), _by_controller(dump.of(ControllerRevision))
+    for family in pods.values():
+        owner = controller_of(family[0])
+        if owner and (owner.api_version, owner.kind) == ("apps/v1", "ReplicaSet"):
+            _ensure_replica_set(dump, owner, family)
+    with_revisions: list[StatefulSet | DaemonSet] = [*dump.of(StatefulSet), *dump.of(DaemonSet)]
+    for revised in with_revisions:
+        _ensure_revision(dump, revised, pods.get(revised.metadata.uid, []), revisions.get(revised.metadata.uid, []))
+    _assume_the_rest(dump)
+
+
+def _by_controller(objects: list[Any]) -> dict[str, list[Any]]:
+    found: dict[str, list[Any]] = {}
+    for obj in objects:
+        if owner := controller_of(obj):
+            found.setdefault(owner.uid, []).append(obj)
+    return found
+
+
+def shared_labels(pods: list[Pod]) -> Map[str]:
+    rest = [pod.metadata.labels for pod in pods]
+    return Map({key: value for key, value in rest[0].items() if all(other.get(key) == value for other in rest)})
+
+
+def _runs(pod: Pod, template: PodTemplateSpec) -> bool:
+    images = {each.name: each.image for each in pod.spec.containers}
+    return all(images.get(each.name) == each.image for each in template.spec.containers)
+
+
+def _ensure_replica_set(dump: Dump, owner: OwnerReference, pods: list[Pod]) -> None:
+    pod, namespace = pods[0], pods[0].metadata.namespace
+    if dump.get(ReplicaSet, owner.name, namespace):
+        return
+    if not (shared := shared_labels(pods)):
+        return
+    digest = shared.get(HASH_LABEL, "")
+    deployment = dump.get(Deployment, owner.name.removesuffix(f"-{digest}"), namespace) if digest else None
+    if deployment and (
+        _runs(pod, deployment.spec.template) or deployment.status.updated_replicas == deployment.status.replicas > 0
+    ):
+        template = with_labels(deployment.spec.template, {HASH_LABEL: digest})
+    else:
+        spec = replace(pod.spec, node_name="", ephemeral_containers=())
+        template = PodTemplateSpec(metadata=ObjectMeta(labels=shared), spec=spec)
+    meta = ObjectMeta(
+        name=owner.name,
+        namespace=namespace,
+        uid=owner.uid,
+        generation=1,
+        labels=template.metadata.labels,
+        creation_timestamp=pod.metadata.creation_timestamp,
+        owner_references=(controller_reference(deployment),) if deployment else (),
+    )
+    picks = LabelSelector(match_labels=template.metadata.labels)
+    replicas = sum(map(is_active, pods))
+    dump.put(ReplicaSet(metadata=meta, spec=ReplicaSetSpec(replicas=replicas, selector=picks, template=template)))
+    dump.assume("ReplicaSets that were not dumped want the pods that they have", display((namespace, owner.name)))
+
+
+def _ensure_revision(
+    dump: Dump, owner: StatefulSet | DaemonSet, pods: list[Pod], history: list[ControllerRevision]
+) -> None:
+    """Its present template must be found under the hash that the real cluster gave it."""
+    meta, template = owner.metadata, owner.spec.template
+    if not pods or any(template_of(each) == template for each in history):
+        return
+    newest = max(pods, key=lambda pod: (_runs(pod, template), pod.metadata.creation_timestamp))
+    label = newest.metadata.labels.get(REVISION_LABEL, "")
+    if isinstance(owner, StatefulSet):
+        label = name = owner.status.update_revision or label or f"{meta.name}-dumped"
+    else:
+        label = label or "dumped"
+        name = f"{meta.name}-{label}"
+    for pod in pods:
+        if REVISION_LABEL not in pod.metadata.labels:
+            dump.put(with_metadata(pod, labels=pod.metadata.labels | {REVISION_LABEL: label}))
+    named = ObjectMeta(
+        name=name,
+        namespace=meta.namespace,
+        labels=template.metadata.labels | {REVISION_LABEL: label},
+        creation_timestamp=meta.creation_timestamp,
+        owner_references=(controller_reference(owner),),
+    )
+    number = max((each.revision for each in history), default=0) + 1
+    dump.put(ControllerRevision(metadata=named, data=revision_data(template), revision=number))
+    dump.assume("Workloads whose revisions were not dumped run their present template", display(key_of(owner)))
+
+
+def _assume_the_rest(dump: Dump) -> None:
+    present = {obj.metadata.uid for obj in dump}
+    sizes = Counter(owner.uid for pod in dump.of(Pod) if is_active(pod) and (owner := controller_of(pod)))
+    failing = [each for each in dump.of(PodDisruptionBudget) if _finds_no_scale(each)]
+    for obj in dump:
+        if absent := [each for each in obj.metadata.owner_references if each.uid not in present]:
+            marks = {ASSUMED_OWNERS: ",".join(each.uid for each in absent)}
+            if (
+                isinstance(obj, Pod)
+                and (owner := controller_of(obj))
+                and not any(_covers(each, obj) for each in failing)
+            ):
+                marks[ASSUMED_REPLICAS] = str(sizes[owner.uid])
+            dump.put(with_metadata(obj, annotations=obj.metadata.annotations | marks))
+            dump.assume("Owners that were not dumped exist", f"{absent[0].kind} {absent[0].name}")
+
+
+def _finds_no_scale(budget: PodDisruptionBudget) -> bool:
+    """Then the real owner has none either."""
+    condition = find_condition(budget.status.conditions, "DisruptionAllowed")
+    return condition is not None and condition.reason == "SyncFailed"
+
+
+def _covers(budget: PodDisruptionBudget, pod: Object) -> bool:
+    near = budget.metadata.namespace == pod.metadata.namespace
+    return near and selector(budget.spec.selector).matches(pod.metadata.labels)

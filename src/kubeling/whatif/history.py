@@ -1,0 +1,141 @@
+"""Follows a cluster's pods: how many of each workload serve at each moment, and which leave their nodes."""
+
+from collections import Counter, deque
+from collections.abc import Callable
+from itertools import pairwise
+
+from kubeling.api.conditions import find_condition
+from kubeling.api.core_v1 import Node, Pod
+from kubeling.api.objects import Key, key_of
+from kubeling.apiserver.pipeline import ApiServer
+from kubeling.rules.nodes import is_failed
+from kubeling.rules.pods import has_lasting_name, is_active, is_ready
+from kubeling.storage.table import Change
+from kubeling.whatif.report import Availability, Move
+from kubeling.whatif.workloads import Workload, is_daemon, workload_of
+
+_CAUSES = {
+    "EvictionByEvictionAPI": "evicted",
+    "PreemptionByScheduler": "preempted",
+    "DeletionByTaintManager": "node lost",
+    "DeletionByPodGC": "node lost",
+    "TerminationByKubelet": "node pressure",
+}
+_NEWS_EVERY = 2000
+
+
+class History:
+    def __init__(self, api: ApiServer, progress: Callable[[str], None]) -> None:
+        self._api, self._progress = api, progress
+        self._serving: dict[str, dict[Key, Workload]] = {}
+        """By node."""
+        self._dead: set[str] = set()
+        self._counts = Counter[Workload]()
+        self._timelines: dict[Workload, list[tuple[float, int]]] = {}
+        self._before = Counter[Workload]()
+        self._start: float | None = None
+        self._left: list[tuple[Workload, bool, Move]] = []
+        self._came: dict[Workload, list[Pod]] = {}
+        self._placed: dict[str, str] = {}
+        """By the UID of a pod that came, its node."""
+        self.lost: list[Workload] = []
+        """Pods without a controller that were taken away."""
+        self.has_moved = False
+        """Whether any pod has been made, placed or removed."""
+        self._changes = 0
+        for pod in api.stored(Pod).values():
+            self._count(pod, pod)
+        api.stored(Pod).observe(self._pod_changed)
+        api.stored(Node).observe(self._node_changed)
+
+    def begin(self) -> None:
+        """Time and availability count from here."""
+        self._start, self._before = self._api.clock.time(), self._counts.copy()
+
+    @property
+    def elapsed(self) -> float:
+        return 0 if self._start is None else round(self._api.clock.time() - self._start, 1)
+
+    def _pod_changed(self, change: Change[Pod]) -> None:
+        _, old, new = change
+        if (pod := new or old) is None:
+            return
+        self._count(pod, new)
+        if not (old and new and old.spec.node_name == new.spec.node_name):
+            self.has_moved = True
+            if self._start is not None:
+                self._placed[pod.metadata.uid] = pod.spec.node_name
+        if old is None and self._start is not None:
+            self._came.setdefault(workload_of(self._api, pod), []).append(pod)
+        elif old and old.spec.node_name and is_active(old) and not (new and is_active(new)):
+            self._note_leaving(pod, is_deleted=new is None or new.metadata.deletion_timestamp is not None)
+        self._changes += 1
+        if self._changes % _NEWS_EVERY == 0:
+            self._progress(f"{self._counts.total():,} pods are ready")
+
+    def _count(self, pod: Pod, present: Pod | None) -> None:
+        """A pod on a failed machine serves no one, long before the control plane knows."""
+        if not (node := pod.spec.node_name):
+            return
+        there, key = self._serving.setdefault(node, {}), key_of(pod)
+        serves = present is not None and is_ready(present) and is_active(present) and node not in self._dead
+        if serves and key not in there:
+            there[key] = workload_of(self._api, pod)
+            self._add(there[key], 1)
+        elif not serves and key in there:
+            self._add(there.pop(key), -1)
+
+    def _add(self, workload: Workload, step: int) -> None:
+        self._counts[workload] += step
+        if self._start is not None:
+            timeline = self._timelines.setdefault(workload, [])
+            if timeline and timeline[-1][0] == self.elapsed:
+                timeline.pop()
+            timeline.append((self.elapsed, self._counts[workload]))
+
+    def _node_changed(self, change: Change[Node]) -> None:
+        if (node := change.new or change.old) is None:
+            return
+        name = node.metadata.name
+        if change.new is None or is_failed(node):
+            self._dead.add(name)
+            for workload in self._serving.pop(name, {}).values():
+                self._add(workload, -1)
+        elif name in self._dead:
+            self._dead.remove(name)
+            for pod in self._api.stored(Pod).values():
+                if pod.spec.node_name == name:
+                    self._count(pod, pod)
+
+    def _note_leaving(self, pod: Pod, *, is_deleted: bool) -> None:
+        target, workload = find_condition(pod.status.conditions, "DisruptionTarget"), workload_of(self._api, pod)
+        cause = _CAUSES.get(target.reason, "deleted") if target else "deleted"
+        if (target or is_deleted) and (cause == "preempted" or not is_daemon(pod)):
+            meta, about = pod.metadata, f"{workload.kind}/{workload.name}"
+            self._left.append(
+                (
+                    workload,
+                    has_lasting_name(pod),
+                    Move(self.elapsed, meta.namespace, meta.name, about, cause, pod.spec.node_name),
+                )
+            )
+            self.lost += [workload] * (workload.kind == "Pod")
+
+    def moves(self) -> list[Move]:
+        """A successor has the same name, or else is the workload's next new pod."""
+        came = {workload: deque(pods) for workload, pods in self._came.items()}
+        for workload, keeps_its_name, move in self._left:
+            if waiting := came.get(workload):
+                namesakes = (pod for pod in waiting if pod.metadata.name == move.name)
+                if pod := next(namesakes, None) if keeps_its_name else waiting[0]:
+                    waiting.remove(pod)
+                    move.successor, move.to_node = pod.metadata.name, self._placed[pod.metadata.uid] or None
+        return [move for *_, move in self._left]
+
+    def availability(self, workload: Workload) -> Availability:
+        before = self._before[workload]
+        timeline = [(0.0, before), *self._timelines.get(workload, ())]
+        lowest = min(count for _, count in timeline)
+        spans = pairwise([*timeline, (self.elapsed, 0)])
+        low_for = sum(until - since for (since, count), (until, _) in spans if count == lowest < before)
+        return Availability(before, lowest, round(low_for, 1), timeline)

@@ -1,0 +1,154 @@
+"""Nodes as an operator thinks of them: picked by name or label, in pools and zones, of a shape, and partly used."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from kubeling.agent.nodes import ZONES, node_pool
+from kubeling.agent.registration import free_numbers
+from kubeling.api.core_v1 import Node, NodeSpec, NodeStatus, Pod
+from kubeling.api.meta_v1 import ObjectMeta
+from kubeling.api.selectors import parse_selector
+from kubeling.apiserver.pipeline import ApiServer
+from kubeling.cluster.dumps.dump import some
+from kubeling.cluster.errors import InputError
+from kubeling.rules.nodes import ZONE_LABEL
+from kubeling.rules.pods import has_ended
+from kubeling.rules.requests import Amounts, amounts, pod_requests
+from kubeling.whatif.report import NodeUse, PoolUse
+from kubeling.whatif.workloads import is_down
+
+_POOL_LABELS = (
+    "kubeling.io/pool",
+    "cloud.google.com/gke-nodepool",
+    "eks.amazonaws.com/nodegroup",
+    "karpenter.sh/nodepool",
+    "kubernetes.azure.com/agentpool",
+    "agentpool",
+    "doks.digitalocean.com/node-pool",
+    "kops.k8s.io/instancegroup",
+    "pool",
+    "node.kubernetes.io/instance-type",
+)
+_PASSING_TAINTS = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.",
+    "ToBeDeletedBy",
+    "DeletionCandidateOf",
+    "karpenter.sh/disrupt",
+)
+
+
+def pool_of(node: Node) -> str:
+    return next((node.metadata.labels[key] for key in _POOL_LABELS if key in node.metadata.labels), "")
+
+
+def zone_of(node: Node) -> str:
+    return node.metadata.labels.get(ZONE_LABEL, "")
+
+
+def size_of(node: Node) -> dict[str, int]:
+    return {name: amount for name, amount in sorted(amounts(node.status.allocatable).items()) if amount}
+
+
+def picked(api: ApiServer, wanted: Sequence[str]) -> list[Node]:
+    """Each is a name or a label selector. Raises InputError."""
+    found: dict[str, Node] = {}
+    for text in wanted:
+        node = api.stored(Node).get(text.removeprefix("node/"))
+        found |= {each.metadata.name: each for each in ([node] if node else _matching(api.stored(Node).listed(), text))}
+    return list(found.values())
+
+
+def _matching(nodes: list[Node], text: str) -> list[Node]:
+    try:
+        selector = parse_selector(text)
+    except ValueError as error:
+        raise InputError(f"{text!r} is neither a node's name nor a label selector: {error}") from None
+    if text.strip() and (found := [node for node in nodes if selector.matches(node.metadata.labels)]):
+        return found
+    known = some(node.metadata.name for node in nodes)
+    raise InputError(
+        f"no node has the name or the labels {text!r}; {f'there are {known}' if known else 'there are no nodes'}"
+    )
+
+
+def fresh_like(model: Node, name: str) -> Node:
+    """As its pool would make it."""
+    taints = tuple(taint for taint in model.spec.taints if not taint.key.startswith(_PASSING_TAINTS))
+    labels = model.metadata.labels | {"kubernetes.io/hostname": name[-63:].lstrip(".-")}
+    status = NodeStatus(capacity=model.status.capacity, allocatable=model.status.allocatable)
+    return Node(metadata=ObjectMeta(name=name, labels=labels), spec=NodeSpec(taints=taints), status=status)
+
+
+def more_like(api: ApiServer, models: Sequence[Node], count: int) -> list[Node]:
+    """Taking the models in turn."""
+    numbers = free_numbers("new", api.stored(Node).values(), count)
+    return [fresh_like(models[index % len(models)], f"new-{number}") for index, number in enumerate(numbers)]
+
+
+def shapes(nodes: Iterable[Node]) -> list[Node]:
+    """One node for each pool, size, set of taints and zone."""
+    found: dict[object, Node] = {}
+    for node in nodes:
+        size = node.metadata.labels.get("node.kubernetes.io/instance-type") or node.status.allocatable
+        found.setdefault((pool_of(node), zone_of(node), size, fresh_like(node, "").spec.taints), node)
+    return list(found.values())
+
+
+def models(api: ApiServer, shape: str) -> list[Node]:
+    """For a node's name, a label selector, or sizes such as `cpu=4,memory=16Gi`. Raises InputError."""
+    sizes = {name.strip(): size.strip() for name, _, size in (term.partition("=") for term in shape.split(",") if term)}
+    if shape and not {"cpu", "memory"} & sizes.keys():
+        return shapes(picked(api, [shape]))
+    zones = sorted(set(filter(None, map(zone_of, api.stored(Node).values())))) or ZONES
+    try:
+        return node_pool("new", range(1, len(zones) + 1), capacity=sizes, zones=zones)
+    except ValueError as error:
+        raise InputError(f"{shape!r} is not a shape like cpu=4,memory=16Gi: {error}") from None
+
+
+def node_use(api: ApiServer) -> list[NodeUse]:
+    held: dict[str, Counter[Amounts]] = {}
+    for pod in api.stored(Pod).values():
+        if not has_ended(pod):
+            held.setdefault(pod.spec.node_name, Counter())[pod_requests(pod)] += 1
+    return [_use(node, held.get(node.metadata.name, Counter())) for node in api.stored(Node).listed()]
+
+
+def _use(node: Node, held: Counter[Amounts]) -> NodeUse:
+    has = size_of(node)
+    requested = {name: sum(each.get(name, 0) * pods for each, pods in held.items()) for name in has} | {
+        "pods": held.total()
+    }
+    state = "down" if is_down(node) else "cordoned" if node.spec.unschedulable else "ready"
+    return NodeUse(has, requested, node.metadata.name, pool_of(node), zone_of(node), state)
+
+
+def pool_use(nodes: Iterable[NodeUse]) -> list[PoolUse]:
+    pools: dict[str, list[NodeUse]] = {}
+    for node in nodes:
+        pools.setdefault(node.pool, []).extend([node] * (node.state != "down"))
+    return [
+        PoolUse(_total(each.allocatable for each in up), _total(each.requested for each in up), name, len(up))
+        for name, up in sorted(pools.items())
+    ]
+
+
+def _total(parts: Iterable[dict[str, int]]) -> dict[str, int]:
+    total = Counter[str]()
+    for part in parts:
+        total.update(part)
+    return dict(total)
+
+
+def spelt(resource: str, amount: int) -> str:
+    """`1.4 CPU`, `512Mi memory`, `2 nvidia.com/gpu`."""
+    return f"{number(resource, amount)} {'CPU' if resource == 'cpu' else resource}"
+
+
+def number(resource: str, amount: int) -> str:
+    if resource == "cpu":
+        return f"{amount / 1000:.10g}"
+    if resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-"):
+        return f"{round(amount / 2**30, 2):g}Gi" if amount >= 2**30 else f"{round(amount / 2**20, 1):g}Mi"
+    return str(amount)

@@ -1,0 +1,94 @@
+"""Scenarios: the steps that `simulate` takes, from its options or from a file."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from kubeling.base.durations import seconds
+from kubeling.cluster.documents import Unreadable, from_path
+from kubeling.cluster.errors import InputError
+
+Amount = Annotated[int, msgspec.Meta(ge=0, le=1_000_000)]
+Several = str | list[str]
+ACTIONS = ("apply", "scale", "add_nodes", "drain", "uncordon", "replace", "remove_nodes", "fail", "recover", "wait")
+_GOES_WITH = {"replicas": ("scale",), "like": ("add_nodes",), "surge": ("replace",), "timeout": ("drain", "replace")}
+
+
+class Step(msgspec.Struct, forbid_unknown_fields=True, rename="camel", omit_defaults=True):
+    """One action. Without `at` it waits until the steps before it are through and all has settled."""
+
+    at: str | float | None = None
+    apply: Several | None = None
+    scale: str | None = None
+    add_nodes: Annotated[int, msgspec.Meta(ge=1, le=10_000)] | None = None
+    drain: Several | None = None
+    uncordon: Several | None = None
+    replace: Several | None = None
+    remove_nodes: Several | None = None
+    fail: Several | None = None
+    recover: Several | None = None
+    wait: str | float | None = None
+    replicas: Amount | None = None
+    like: str | None = None
+    surge: Amount | None = None
+    timeout: str | float | None = None
+
+    def __post_init__(self) -> None:
+        if sum(getattr(self, action) is not None for action in ACTIONS) != 1:
+            spellings = dict(zip(self.__struct_fields__, self.__struct_encode_fields__, strict=True))
+            raise ValueError(f"a step takes exactly one of {', '.join(spellings[action] for action in ACTIONS)}")
+        for option, actions in _GOES_WITH.items():
+            if getattr(self, option) is not None and self.action not in actions:
+                raise ValueError(f"{option} does not go with this step")
+        if self.scale is not None and self.replicas is None:
+            raise ValueError("scale needs replicas")
+        for duration in filter(None, (self.at, self.wait, self.timeout)):
+            seconds(duration)
+
+    @property
+    def action(self) -> str:
+        return next(action for action in ACTIONS if getattr(self, action) is not None)
+
+    @property
+    def targets(self) -> list[str]:
+        value = getattr(self, self.action)
+        return value if isinstance(value, list) else [str(value)]
+
+    def __str__(self) -> str:
+        more = f" to {self.replicas}" if self.scale else f" like {self.like}" if self.like else ""
+        return f"{self.action.replace('_', ' ')} {', '.join(self.targets)}{more}"
+
+
+def step_from(value: Any, place: str) -> Step:
+    """Raises InputError."""
+    try:
+        return msgspec.convert(value, Step, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{place}: {str(error).replace('`$.', '`')}") from None
+
+
+def read_scenario(path: Path) -> list[Step]:
+    """A list of steps. The paths in it are relative to it. Raises InputError, with every problem."""
+    steps: list[Step] = []
+    problems: list[str] = []
+    for origin, value in from_path(path):
+        if isinstance(value, Unreadable) or not isinstance(value, list):
+            problem = (
+                value.problem
+                if isinstance(value, Unreadable)
+                else "expected a list of steps, such as `- drain: node-1`"
+            )
+            problems.append(f"{origin.at()}: {problem}")
+            continue
+        for index, item in enumerate(value):
+            try:
+                steps.append(step_from(item, origin.at(f"[{index}]")))
+            except InputError as error:
+                problems += error.problems
+    if problems:
+        raise InputError(*problems)
+    for step in steps:
+        if step.apply:
+            step.apply = [str(path.parent / each) for each in step.targets]
+    return steps

@@ -1,0 +1,127 @@
+"""Takes a scenario's steps on a copy of a cluster."""
+
+import asyncio
+from collections.abc import Coroutine, Sequence
+from typing import Any
+
+from kubeling.api.core_v1 import Node
+from kubeling.api.errors import ApiError
+from kubeling.api.selectors import Selector, parse_selector
+from kubeling.base.durations import seconds
+from kubeling.cluster.errors import InputError
+from kubeling.cluster.manifests import read_manifests
+from kubeling.rules.nodes import FAILED
+from kubeling.whatif import drains, nodes
+from kubeling.whatif.copy import Copy
+from kubeling.whatif.report import Drain
+from kubeling.whatif.scenario import Step
+from kubeling.whatif.workloads import Workload, counts, find, object_of
+
+
+async def scale(copy: Copy, workload: Workload, replicas: int) -> None:
+    """Raises InputError."""
+    obj = object_of(copy.api, workload)
+    if obj is None or not hasattr(obj.spec, "replicas"):
+        raise InputError(f"{workload} cannot be scaled: it has no replicas that a controller here looks after")
+    await copy.client.patch(type(obj), workload.name, {"spec": {"replicas": replicas}}, workload.namespace)
+    copy.depends_on("ResourceQuota")
+
+
+class Player:
+    """Each action is the method of its name."""
+
+    def __init__(self, copy: Copy) -> None:
+        self._copy = copy
+        self._under_way: list[asyncio.Task[Any]] = []
+        self.taken: list[tuple[float, str]] = []
+        self.drains: list[Drain] = []
+        self.given_up: list[Selector] = []
+        """The pools and zones that were emptied or lost as a whole. No new node can come from them."""
+
+    async def play(self, steps: Sequence[Step]) -> None:
+        """Returns once all has settled. Raises InputError."""
+        copy = self._copy
+        for step in steps:
+            if step.at is None:
+                await self._finish()
+            else:
+                await copy.simulation.advance(max(seconds(step.at) - copy.history.elapsed, 0))
+            self.taken.append((copy.history.elapsed, str(step)))
+            copy.progress(str(step))
+            try:
+                await getattr(self, step.action)(step)
+            except ApiError as error:
+                raise InputError(f"cannot {step}: {error}") from None
+        await self._finish()
+
+    async def _finish(self) -> None:
+        while not all(task.done() for task in self._under_way):
+            await self._copy.simulation.advance(1)
+        await self._copy.settle()
+
+    def _meanwhile(self, work: Coroutine[Any, Any, None]) -> None:
+        self._under_way.append(self._copy.env.spawn(work, "a scenario's step"))
+
+    def _nodes(self, step: Step) -> list[Node]:
+        return nodes.picked(self._copy.api, step.targets)
+
+    def _giving_up(self, step: Step) -> list[Node]:
+        found = self._nodes(step)
+        names = {node.metadata.name for node in found}
+        self.given_up += [parse_selector(text) for text in step.targets if text.removeprefix("node/") not in names]
+        self._copy.depends_on_placement()
+        return found
+
+    async def apply(self, step: Step) -> None:
+        manifests = read_manifests(step.targets)
+        if faults := [fault for manifest in manifests for fault in manifest.faults()]:
+            raise InputError(*faults)
+        await self._copy.apply(manifests)
+
+    async def scale(self, step: Step) -> None:
+        await scale(self._copy, find(step.targets[0], list(counts(self._copy.api))), step.replicas or 0)
+
+    async def add_nodes(self, step: Step) -> None:
+        api = self._copy.api
+        for node in nodes.more_like(api, nodes.models(api, step.like or ""), step.add_nodes or 0):
+            await self._copy.client.create(node)
+        self._copy.depends_on("DaemonSet")
+
+    async def drain(self, step: Step) -> None:
+        async def one_by_one() -> None:
+            for node in chosen:
+                self.drains.append(await drains.drain(self._copy, node.metadata.name, seconds(step.timeout or 0)))
+
+        await drains.cordon(self._copy, chosen := self._giving_up(step))
+        self._copy.depends_on("PodDisruptionBudget")
+        self._meanwhile(one_by_one())
+
+    async def uncordon(self, step: Step) -> None:
+        await drains.cordon(self._copy, self._nodes(step), on=False)
+
+    async def replace(self, step: Step) -> None:
+        async def upgrade() -> None:
+            surge = 1 if step.surge is None else step.surge
+            self.drains.extend(await drains.replace_nodes(self._copy, chosen, surge, seconds(step.timeout or 0)))
+
+        chosen = self._nodes(step)
+        self._copy.depends_on("PodDisruptionBudget", "DaemonSet")
+        self._copy.depends_on_placement()
+        self._meanwhile(upgrade())
+
+    async def remove_nodes(self, step: Step) -> None:
+        for node in self._giving_up(step):
+            await self._copy.client.delete(node)
+
+    async def fail(self, step: Step) -> None:
+        await self._mark(self._giving_up(step), "true")
+
+    async def recover(self, step: Step) -> None:
+        await self._mark(self._nodes(step), None)
+
+    async def _mark(self, chosen: list[Node], failed: str | None) -> None:
+        for node in chosen:
+            await self._copy.client.patch(Node, node.metadata.name, {"metadata": {"annotations": {FAILED: failed}}})
+
+    async def wait(self, step: Step) -> None:
+        await self._copy.simulation.advance(seconds(step.wait or 0))

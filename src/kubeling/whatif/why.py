@@ -1,0 +1,37 @@
+"""`why`: what keeps a pod or a workload from being ready, and what would help."""
+
+from kubeling.api.core_v1 import Pod
+from kubeling.whatif import remedies
+from kubeling.whatif.causes import Inquiry
+from kubeling.whatif.copy import Copy
+from kubeling.whatif.report import Why, WhyAnswer
+from kubeling.whatif.workloads import Workload, find, is_unplaced, named
+
+_MOST_EXPLAINED = 10
+
+
+async def why(copy: Copy, subject: str | None) -> WhyAnswer:
+    """Without a subject, of the workloads that are not ready. Raises InputError."""
+    inquiry = Inquiry(copy)
+    if subject is None:
+        chosen = [each for each, count in inquiry.counts.items() if count.ready < count.desired]
+        if len(chosen) > _MOST_EXPLAINED:
+            copy.warnings.append(
+                f"These are the first {_MOST_EXPLAINED} of {len(chosen)} workloads that are not ready."
+            )
+    else:
+        dumped = copy.inputs.dump.of(Pod) if copy.inputs.dump else []
+        chosen = [find(subject, [*inquiry.counts, *map(named, [*copy.api.stored(Pod).listed(), *dumped])])]
+    copy.depends_on_placement()
+    copy.depends_on(*["ResourceQuota"] * any(each.kind != "Pod" for each in chosen))
+    return copy.qualified(WhyAnswer([await explained(inquiry, each) for each in chosen[:_MOST_EXPLAINED]]))
+
+
+async def explained(inquiry: Inquiry, subject: Workload) -> Why:
+    pod = inquiry.copy.api.stored(Pod).get(subject.name, subject.namespace) if subject.kind == "Pod" else None
+    answer = await (inquiry.of_pod(pod) if pod else inquiry.of_workload(subject))
+    if answer.causes and answer.causes[0].stage in ("quota", "admission"):
+        answer.changes += await remedies.for_refusal(inquiry, subject, answer.causes[0].message)
+    if answer.causes and (pod := pod or inquiry.culprit(subject)) and is_unplaced(pod):
+        answer.changes += await remedies.for_pod(inquiry, pod)
+    return answer

@@ -127,9 +127,11 @@ def test_an_api_service_is_available_once_it_is_routed(cluster, api, backend):
     )
 
     def state():
-        reason = cluster.get("apiservices", "v1.sea.example.com").status.conditions[0].reason
-        return reason, "sea.example.com" in api.get("/apis").text
+        discovered = "sea.example.com" in api.get("/apis").text
+        return cluster.get("apiservices", "v1.sea.example.com").status.conditions[0].reason, discovered
 
+    assert state() == ("ServiceNotFound", False)
+    cluster.apply({"apiVersion": "v1", "kind": "Service", "metadata": SERVICE, "spec": {"ports": [{"port": 443}]}})
     assert state() == ("Unrouted", False)
     cluster.route("default/hooks", backend.server_port)
     assert state() == ("Passed", True)

@@ -72,6 +72,11 @@ class Conformer:
         found = json_name(value)
         if shape.form == "union":
             shape = next((choice for choice in shape.members if _ACCEPTS[choice.form] == found), shape.item)
+            if shape.form == "struct":  # Go reads these with a decoder of their own, which passes over unknown fields.
+                known = len(self.unknown)
+                value = self.conform(value, shape, path, owner)
+                del self.unknown[known:]
+                return value
         if value is None:
             return _ZEROS.get(_ACCEPTS.get(shape.form, "number"))
         try:

@@ -10,6 +10,7 @@ import msgspec
 from kubeling.api import errors
 from kubeling.api.apiregistration_v1 import APIService, APIServiceCondition, APIServiceSpec, APIServiceStatus
 from kubeling.api.conditions import with_condition
+from kubeling.api.core_v1 import Service
 from kubeling.api.meta_v1 import ObjectMeta
 from kubeling.api.model import Map, replace
 from kubeling.api.objects import CustomObject, with_metadata
@@ -17,6 +18,8 @@ from kubeling.api.resource import Resource
 from kubeling.base.environment import log
 from kubeling.client.request import ADMIN, User
 from kubeling.client.webhooks import WebhookError, service_url
+from kubeling.rules import ownership
+from kubeling.rules.merge_schema import schema_of
 from kubeling.storage.store import Stale
 
 if TYPE_CHECKING:
@@ -140,10 +143,12 @@ class Aggregator:
         self._discovered[name] = resources
         status = marked(service.status, availability, self._api.clock.now())
         if status != service.status:
-            if availability[1] == "Unrouted":
+            if availability[0] == "False":
                 log.warning("skipping the APIService %s: %s", name, availability[2])
+            new, schema, now = replace(service, status=status), schema_of(APIService), self._api.clock.now()
+            owners = ownership.track(service, new, schema, "kube-apiserver", "status", now, ("metadata", "spec"))
             with contextlib.suppress(Stale):  # Whoever wrote in between checks it again.
-                await self._api.store.commit(self._table, service, replace(service, status=status))
+                await self._api.store.commit(self._table, service, with_metadata(new, managed_fields=owners))
 
     def _is_routed(self, service: APIService) -> bool:
         behind = service.spec.service
@@ -156,6 +161,8 @@ class Aggregator:
         if not self._is_routed(service):
             if any((each.group, each.version) == (group, version) for each in self._api.registry.resources):
                 return ("True", "Passed", "served by kubeling itself"), []
+            if not self._api.stored(Service).get(behind.name, behind.namespace):
+                return ("False", "ServiceNotFound", f'service/{behind.name} in "{behind.namespace}" is not present'), []
             name = f"{behind.namespace}/{behind.name}"
             return ("False", "Unrouted", f"only simulated pods are behind {name}; use --route {name}=LOCALPORT"), []
         try:

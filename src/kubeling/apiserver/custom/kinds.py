@@ -42,6 +42,7 @@ def kinds_of(api: "ApiServer", crd: Definition) -> list[Kind[CustomObject]]:
 def _kind(api: "ApiServer", crd: Definition, version: Version, converter: Converter) -> Kind[CustomObject]:
     schema, extras = root_schema(version), version.subresources or CustomResourceSubresources()
     resource = _resource(crd, version.name, extras)
+    validator = Validator(schema, extras.scale)
 
     def is_terminating() -> bool:
         present = api.stored(Definition).get(crd.metadata.name)
@@ -51,13 +52,15 @@ def _kind(api: "ApiServer", crd: Definition, version: Version, converter: Conver
         if write.old is None and is_terminating():
             why = "create not allowed while custom resource definition is terminating"
             raise errors.forbidden(resource, write.new.metadata.name, why)
+        if write.request.body and (problem := validator.undecodable(write.new)):
+            kind = resource.kind
+            raise errors.BadRequest(f'{kind} in version "{version.name}" cannot be handled as a {kind}: {problem}')
         return write.new
 
     async def release_definition(api: "ApiServer", obj: CustomObject) -> None:
         if is_terminating():
             await lifecycle.settle_group(api, crd.spec.group)
 
-    validator = Validator(schema, extras.scale)
     status = Strategy(prepare=_only_status, validate=validator.of_status, ignored=("metadata", "spec"))
     return Kind(
         resource,

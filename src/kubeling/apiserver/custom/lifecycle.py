@@ -72,7 +72,9 @@ async def _settle(api: "ApiServer", crd: Definition) -> None:
     if crd.metadata.deletion_timestamp and deletion.may_go(served, new):
         await served.remove(crd)
     elif new != crd:
-        owners = ownership.track(crd, new, served.schema, "kube-apiserver", "status", now, ("metadata", "spec"))
+        # Upstream stores an empty list of conditions, so nobody comes to own the list itself.
+        before = crd if crd.status.conditions else _terminating(crd, "InstanceDeletionPending", now)
+        owners = ownership.track(before, new, served.schema, "kube-apiserver", "status", now, ("metadata", "spec"))
         await served.commit(crd, with_metadata(new, managed_fields=owners))
 
 

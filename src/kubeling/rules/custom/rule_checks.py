@@ -1,6 +1,6 @@
 """Whether the CEL rules of a schema are well formed, compile, and are cheap enough."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from kubeling.api import field_errors as error
@@ -35,6 +35,8 @@ class _Site(NamedTuple):
     """How many values one object can have here. None if there is no bound."""
     unkeyed_list: str | None
     """The path of the outermost list around it whose items have no history."""
+    is_typed: bool = True
+    """Whether every schema around it has a type."""
 
 
 class _Compiled(NamedTuple):
@@ -71,7 +73,8 @@ def _malformed(rule: ValidationRule, schema: Schema) -> Iterator[FieldError]:
 
 
 def _sites(site: _Site) -> Iterator[_Site]:
-    path, schema, occurrences, unkeyed_list = site
+    path, schema, occurrences, unkeyed_list, is_typed = site
+    is_typed = is_typed and shape_of(schema) is not None
     if schema.x_kubernetes_validations:
         yield site
     for step, part in parts_of(schema):
@@ -79,20 +82,23 @@ def _sites(site: _Site) -> Iterator[_Site]:
             most = {"items": schema.max_items, "additionalProperties": schema.max_properties}.get(step, 1)
             count = None if most is None or occurrences is None else occurrences * most
             is_unkeyed = step == "items" and schema.x_kubernetes_list_type != "map"
-            yield from _sites(_Site(joined(path, step), part, count, unkeyed_list or (path if is_unkeyed else None)))
+            around = unkeyed_list or (path if is_unkeyed else None)
+            yield from _sites(_Site(joined(path, step), part, count, around, is_typed))
 
 
 class RuleCheck:
-    def __init__(self, root: Schema, path: str) -> None:
+    def __init__(self, root: Schema, path: str, known: Sequence[FieldError]) -> None:
+        """Rules are not compiled over a schema that is `known` to be wrong."""
         self._path = path
-        self._sites = list(_sites(_Site(path, as_resource(root), 1, None)))
+        sites = _sites(_Site(path, as_resource(root), 1, None))
+        self._sites = [site for site in sites if not any(found.field.startswith(site.path) for found in known)]
         self._checker = Checker(shape for site in self._sites if (shape := shape_of(site.schema)))
         self._compiled: dict[tuple[object, ...], _Compiled] = {}
         self._costs: dict[str, int] = {}
 
     def errors(self) -> Iterator[FieldError]:
         for site in self._sites:
-            if not (shape := shape_of(site.schema)):
+            if not (site.is_typed and (shape := shape_of(site.schema))):
                 yield FieldError("InternalError", joined(site.path, "x-kubernetes-validations"), _UNTYPED)
                 continue
             for index, rule in enumerate(site.schema.x_kubernetes_validations):

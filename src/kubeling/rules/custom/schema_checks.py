@@ -30,7 +30,7 @@ def schema_errors(root: Schema, path: str, has_status: bool) -> tuple[FieldError
     from kubeling.rules.custom.rule_checks import RuleCheck, malformed_rules
 
     errors += (found.under(path) for found in malformed_rules(root))
-    errors += () if unsound or errors else RuleCheck(root, path).errors()
+    errors += () if unsound else list(RuleCheck(root, path, errors).errors())
     return (*errors, *(unsound or _default_errors(root, path, not errors)))
 
 

@@ -12,8 +12,9 @@ from kubeling.api.field_errors import FieldError
 from kubeling.api.meta_v1 import ObjectMeta
 from kubeling.api.model import Map, replace
 from kubeling.api.objects import CustomObject
-from kubeling.rules.custom.content import Place, Schema, content_of, item_key, subschemas, value_at
+from kubeling.rules.custom.content import Place, Schema, content_of, item_key, subschemas
 from kubeling.rules.custom.values import NOWHERE, validate_value
+from kubeling.rules.go_format import go_value
 from kubeling.rules.merge_schema import ABSENT
 from kubeling.rules.validation.metadata import validate_metadata
 
@@ -39,6 +40,18 @@ class Validator:
                 errors = validate_value(place._replace(path=""), "status")
         return self._with_the_rest(root, errors, ("status", "selector"))
 
+    def undecodable(self, new: CustomObject) -> FieldError | None:
+        """An embedded resource whose identity is not even of the right types."""
+        for place in self._root(new, None).walk() if self._embeds else ():
+            if place.schema.x_kubernetes_embedded_resource and isinstance(place.value, dict):
+                for found in _mistyped(place.value):
+                    return found.under(place.path)
+        return None
+
+    @cached_property
+    def _embeds(self) -> bool:
+        return any(part.x_kubernetes_embedded_resource for _, part in subschemas(self._schema))
+
     def _root(self, new: CustomObject, old: CustomObject | None) -> Place:
         return Place("", self._schema, _document(new), _document(old) if old else ABSENT)
 
@@ -47,7 +60,7 @@ class Validator:
         errors += extension_errors(root)
         if not self._has_rules:
             return errors
-        if any(found.reason in _BLOCKING for found in errors):
+        if "name" not in root.value["metadata"] or any(found.reason in _BLOCKING for found in errors):
             return [*errors, error.invalid(NOWHERE, None, _UNCHECKED)]
         from kubeling.rules.custom.rules import broken_rules
 
@@ -87,24 +100,34 @@ def _repeats(place: Place) -> list[FieldError]:
     return [error.duplicate(f"{place.path}[{found[1]}]", key) for key, found in places.items() if found[1:]]
 
 
-def _embedded(resource: dict[str, Any]) -> Iterable[FieldError]:
+def _mistyped(resource: dict[str, Any]) -> Iterable[FieldError]:
     for field in ("apiVersion", "kind"):
-        value = resource.get(field)
-        if field not in resource:
-            yield error.required(field)
-        elif not (value and isinstance(value, str)):
-            yield error.invalid(field, value, "must not be empty" if value == "" else "must be a string")
+        if not isinstance(resource.get(field, ""), str):
+            yield error.invalid(field, resource[field], "must be a string")
+    try:
+        _metadata(resource)
+    except DecodeError as problem:
+        yield error.invalid("metadata", resource["metadata"], str(problem))
+
+
+def _metadata(resource: dict[str, Any]) -> ObjectMeta:
+    return from_json(to_json(resource.get("metadata") or {}), ObjectMeta)
+
+
+def _embedded(resource: dict[str, Any]) -> Iterable[FieldError]:
+    if mistyped := list(_mistyped(resource)):
+        yield from mistyped
+        return
+    for field in ("apiVersion", "kind"):
+        if not (value := resource.get(field)):
+            yield error.required(field) if value is None else error.invalid(field, value, "must not be empty")
         elif field == "kind":
             yield from kind_name(field, value)
         elif value.count("/") > 1:
             yield error.invalid(field, value, f"unexpected GroupVersion string: {value}")
-    try:
-        meta = from_json(to_json(resource.get("metadata") or {}), ObjectMeta)
-    except DecodeError as problem:
-        yield error.invalid("metadata", resource["metadata"], str(problem))
-    else:
-        named = replace(meta, name=meta.name or "unnamed")
-        yield from validate_metadata(named, None, bool(meta.namespace), names.path_segment)
+    meta = _metadata(resource)
+    named = replace(meta, name=meta.name or "unnamed")
+    yield from validate_metadata(named, None, bool(meta.namespace), names.path_segment)
 
 
 def kind_name(path: str, kind: str) -> Iterable[FieldError]:
@@ -116,11 +139,15 @@ def _scale_errors(scale: CustomResourceSubresourceScale, document: Any, parts: t
     paths = {"spec": scale.spec_replicas_path, "status": scale.status_replicas_path}
     for part in parts:
         path = paths.get(part) or scale.label_selector_path
-        if not path or (value := value_at(document, path.split(".")[1:])) is None:
+        value, steps = document, path.split(".")[1:] if path else []
+        while steps and isinstance(value, dict):
+            value = value.get(steps.pop(0))
+        if not path or value is None:
             continue
         wanted, name, zero = (str, "string", "") if part == "selector" else (int, "int64", 0)
-        if type(value) is not wanted:
-            yield error.invalid(path, zero, f"{path} accessor error: {value} is not of the type {name}")
+        if steps or type(value) is not wanted:
+            expected = "map[string]interface{}" if steps else name
+            yield error.invalid(path, zero, f"{path} accessor error: {go_value(value)} is not of the type {expected}")
         elif isinstance(value, int) and not 0 <= value < 2**31:
             wish = "a non-negative integer" if value < 0 else f"less than or equal to {2**31 - 1}"
             yield error.invalid(path, value, f"should be {wish}")

@@ -16,7 +16,7 @@ from kubeling.api.apiextensions_v1 import (
     CustomResourceSubresourceScale,
 )
 from kubeling.api.conditions import is_true
-from kubeling.rules.custom.content import Schema, member_of, root_schema, subschemas
+from kubeling.rules.custom.content import ANYTHING, Schema, member_of, root_schema, subschemas
 from kubeling.rules.custom.naming import APPROVAL, APPROVAL_POLICY, needs_approval
 from kubeling.rules.custom.schema_checks import schema_errors
 from kubeling.rules.custom.validation import kind_name
@@ -33,6 +33,7 @@ from kubeling.rules.validation.engine import (
     unwalked,
     validate_part,
 )
+from kubeling.rules.validation.metadata import named
 from kubeling.rules.validation.webhook_clients import client_config, review_versions
 
 _Version = CustomResourceDefinitionVersion
@@ -154,8 +155,8 @@ def _each_version(spec: CustomResourceDefinitionSpec, attribute: str, wire: str)
 
 def definition(crd: CustomResourceDefinition, old: CustomResourceDefinition | None) -> Errors:
     spec = crd.spec
-    if not old and crd.metadata.name and crd.metadata.name != f"{spec.names.plural}.{spec.group}":
-        yield error.invalid("metadata.name", crd.metadata.name, 'must be spec.names.plural+"."+spec.group')
+    if not old:
+        yield from named(crd.metadata, f"{spec.names.plural}.{spec.group}", 'must be spec.names.plural+"."+spec.group')
     yield from _schemas(spec)
     for path, version in _each_version(spec, "subresources", "subresources"):
         if version.subresources:
@@ -164,7 +165,14 @@ def definition(crd: CustomResourceDefinition, old: CustomResourceDefinition | No
         for index, column in enumerate(version.additional_printer_columns):
             yield from validate_part(column, f"{path}[{index}]")
     for path, version in _each_version(spec, "selectable_fields", "selectableFields"):
-        yield from _selectable_fields(path, version)
+        is_shared = path == "spec.selectableFields"
+        is_apart = is_shared != (len({each.schema for each in spec.versions}) == 1)
+        if version.selectable_fields and (is_apart or root_schema(version) is ANYTHING):
+            # Upstream looks for the schema beside the fields, and moves each to the spec only if all are alike.
+            when = "validations.schema is" if is_shared else "`version.schema.openAPIV3Schema` is not"
+            yield error.invalid(path, "", f"may only be set when {when} included")
+        else:
+            yield from _selectable_fields(path, version)
     yield from _stored_versions(crd)
     yield from _approval(crd, old)
     if old:

@@ -5,6 +5,7 @@ from kubeling.api import names
 from kubeling.api.apiregistration_v1 import APIService, APIServiceCondition, APIServiceSpec, ServiceReference
 from kubeling.rules.validation import values as v
 from kubeling.rules.validation.engine import Errors, checks, optional, required, rule
+from kubeling.rules.validation.metadata import named
 
 checks(
     APIServiceSpec,
@@ -36,5 +37,5 @@ def _group_and_trust(spec: APIServiceSpec) -> Errors:
 
 @rule(APIService)
 def _name(service: APIService) -> Errors:
-    if (name := service.metadata.name) and name != (wanted := f"{service.spec.version}.{service.spec.group}"):
-        yield error.invalid("metadata.name", name, f'must be `spec.version+"."+spec.group`: {error.quoted(wanted)}')
+    wanted = f"{service.spec.version}.{service.spec.group}"
+    return named(service.metadata, wanted, f'must be `spec.version+"."+spec.group`: {error.quoted(wanted)}')

@@ -53,6 +53,12 @@ def validate_metadata(
     return errors
 
 
+def named(meta: ObjectMeta, wanted: str, why: str) -> Errors:
+    """For a kind whose name follows from its spec."""
+    given = {"metadata.generateName": meta.generate_name, "metadata.name": meta.name}
+    return [error.invalid(path, name, why) for path, name in given.items() if name not in ("", wanted)]
+
+
 @lru_cache(4096)
 def _shared(
     prefix: str,

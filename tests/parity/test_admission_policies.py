@@ -236,3 +236,25 @@ def test_the_status_follows_the_generation(target):
     path = target.path_of(target.create(policy(target.namespace, "true")))
     target.patch(path, {"spec": {"failurePolicy": "Ignore"}}).ok()
     eventually(lambda: target.get(path).json["status"] == {"observedGeneration": 2, "typeChecking": {}})
+
+
+def test_whoever_names_parameters_must_be_allowed_to_read_them(target):
+    name, rbac = target.namespace, "rbac.authorization.k8s.io"
+    rules = [
+        {"verbs": ["create"], "apiGroups": ["admissionregistration.k8s.io"], "resources": ["*"]},
+        {"verbs": ["get"], "apiGroups": [""], "resources": ["configmaps"], "resourceNames": ["open"]},
+    ]
+    grant = {"subjects": [{"kind": "User", "name": name}], "roleRef": {"kind": "ClusterRole", "name": name}}
+    for kind, content in ("ClusterRole", {"rules": rules}), ("ClusterRoleBinding", grant):
+        target.create({"apiVersion": f"{rbac}/v1", "kind": kind, "metadata": {"name": name}, **content})
+    target.create(policy(name, "true", paramKind=PARAMS))
+
+    def attempt(manifest):
+        return target.post(target.collection_of(manifest), manifest, dryRun="All", headers={"Impersonate-User": name})
+
+    def naming(parameter):
+        return binding(name, paramRef={"name": parameter, "parameterNotFoundAction": "Allow"})
+
+    eventually(lambda: attempt(naming("open")).code == 201)
+    assert attempt(naming("closed")).fields == ["spec.paramRef"]
+    assert attempt(policy("other", "true", paramKind=PARAMS)).fields == ["spec.paramKind"]

@@ -17,6 +17,7 @@ POD = {
     "metadata": {"name": "a"},
     "spec": {"containers": [{"name": "c", "image": "i"}]},
 }
+EVICTION = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "a"}}
 FAILED = 'Internal error occurred: failed calling webhook "a.example.com": '
 
 
@@ -292,10 +293,7 @@ def test_subresources_show_their_own_objects(target, hooks, register):
     assert hooks.requests("cap")[0]["kind"] == {"group": "autoscaling", "version": "v1", "kind": "Scale"}
     for response in (
         target.patch(target.path("pods", "a", "status"), {"status": {"message": "m"}}),
-        target.post(
-            target.path("pods", "a", "eviction"),
-            {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "a"}},
-        ),
+        target.post(target.path("pods", "a", "eviction"), EVICTION),
         target.post(target.path("pods", "a", "binding"), {"metadata": {"name": "a"}, "target": {"name": "n"}}),
         target.post(target.path("pods", "a", "exec"), None, command=["ls", "/"], stdout=True),
     ):
@@ -318,3 +316,34 @@ def test_configurations_are_exempt_and_count_generations(target, hooks, register
     path = target.path("validatingwebhookconfigurations", target.namespace)
     assert target.patch(path, {"metadata": {"labels": {"a": "b"}}}).ok()["metadata"]["generation"] == 1
     assert target.patch(path, [add("/webhooks/0/timeoutSeconds", 3)], "json").ok()["metadata"]["generation"] == 2
+
+
+def test_an_eviction_is_not_reviewed_as_a_delete(target, hooks, register):
+    path = target.path_of(target.create(POD))
+    register("Validating", hooks.webhook("a", deny(), rule("pods", operations=["DELETE"])))
+    assert target.delete(path, {"preconditions": {"uid": "other"}}).code == 409
+    assert target.delete(path).code == 400
+    assert target.post(f"{path}/eviction", EVICTION).code == 201
+    assert not target.exists("pods", "a")
+
+
+def test_warnings_that_no_header_can_carry_are_dropped(target, hooks, register):
+    register(
+        "Validating", hooks.webhook("a", lambda request: {"allowed": True, "warnings": ["a\r\nX-Y: z", "", "b", "b"]})
+    )
+    response = post(target)
+    assert (response.code, response.warnings, response.headers["X-Y"]) == (201, ["b"], None)
+
+
+def test_an_update_that_loses_a_race_during_the_call_is_reviewed_again(target, hooks, register):
+    path, other = target.path_of(target.create(config_map())), Api(target.kubeconfig)
+
+    def interfere(request):
+        if len(hooks.calls) == 1:
+            other.patch(path, {"data": {"theirs": ""}}).ok()
+        return allow(request)
+
+    register("Validating", hooks.webhook("a", interfere, rule("configmaps", operations=["UPDATE"])))
+    assert target.patch(path, {"data": {"ours": ""}}).ok()["data"] == {"ours": "", "theirs": ""}
+    assert hooks.requests("a")[-1]["oldObject"]["data"] == {"theirs": ""}
+    other.close()

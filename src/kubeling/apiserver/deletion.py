@@ -25,9 +25,10 @@ async def delete(api: "ApiServer", served: Served[T], request: Request) -> Reply
     _check_options(options)
     old = await served.get(request.name, request.namespace)
     write = Write("DELETE", request, old, old, api.clock.now())
-    await api.admission.mutate(write)
     check_preconditions(served, old.metadata, options)
-    await api.admission.validate(write)
+    if not request.is_admitted:
+        await api.admission.mutate(write)
+        await api.admission.validate(write)
 
     write.new = replace(old, metadata=_marked(served, old, options, write.now))
     if kind.on_deleting and not old.metadata.deletion_timestamp:

@@ -41,7 +41,8 @@ async def evict(api: "ApiServer", pods: Served[Any], request: Request) -> Reply:
         pod = await pods.commit(pod, _marked(pod, write))
         if options.preconditions and options.preconditions.resource_version:
             options = replace(options, preconditions=replace(options.preconditions, resource_version=None))
-    await api.perform(pods, replace(request, verb="delete", subresource="", body=None, delete=options, dry_run=dry_run))
+    removal = replace(request, verb="delete", subresource="", body=None, is_admitted=True)
+    await api.perform(pods, replace(removal, delete=options, dry_run=dry_run))
     return writes.CREATED
 
 

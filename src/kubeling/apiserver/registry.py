@@ -44,6 +44,9 @@ class Registry:
     def of(self, cls: type[T]) -> Served[T]:
         return self[resource_of(cls).id]
 
+    def of_kind(self, api_version: str, kind: str) -> Resource[Any] | None:
+        return next((each for each in self.resources if each.kind == kind and each.api_version == api_version), None)
+
     def _follow(self, change: Change[Definition]) -> None:
         if _what_is_served(change.old) != _what_is_served(change.new) and (crd := change.new or change.old):
             self._define(crd.metadata.name, change.new)

@@ -70,6 +70,8 @@ class Request(msgspec.Struct, gc=False):
     """What decoding the body passed over, such as `unknown field "x"`. `field_validation` decides what follows."""
     manager_is_implied: bool = False
     """By the client's User-Agent, in which case admission is not told of it."""
+    is_admitted: bool = False
+    """A delete that carries out an eviction, which admission has already seen as that."""
     warnings: tuple[str, ...] = ()
     """Filled in by the server, for failures too."""
 

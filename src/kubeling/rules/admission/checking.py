@@ -15,7 +15,7 @@ UNSURE = "unsure"
 
 # Strings and comments are matched only so that what they hold is passed over.
 VARIABLE = re.compile(
-    r"""[rR]("{3}|'{3}|["']).*?\1|("{3}|'{3}|["'])(?:\\.|[^\\])*?\2|//[^\n]*"""
+    r"""[rR]("{3}|'{3}|["']).*?(?:\1|\Z)|("{3}|'{3}|["'])(?:\\(?:.|\Z)|[^\\])*?(?:\2|\Z)|//[^\n]*"""
     r"|(?<![\w.])variables\s*(?P<dot>\.)\s*(?P<name>\w+)",
     re.DOTALL,
 )

@@ -44,7 +44,7 @@ class DynamicPlugin(Plugin):
             self.api.env.on_close(self.api.stored(cls).observe(lambda _: self.api.admission.reconsider()))
 
     def may_match(self, rules: Iterable[Rule], operation: Operation, resource: Resource[Any], subresource: str) -> bool:
-        return any(covers(rule, operation, each, subresource) for rule in rules for each in self._forms(resource))
+        return any(covers(rule, operation, form, subresource) for rule in rules for form in self._forms(resource))
 
     def matched_form(self, rules: Sequence[Rule], selecting: Selecting, write: Write[Any]) -> Resource[Any] | None:
         """The resource as asked for, if a rule covers that, or else in some equivalent version or group."""

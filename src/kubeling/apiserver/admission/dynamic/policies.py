@@ -105,9 +105,8 @@ class ValidatingAdmissionPolicy(DynamicPlugin):
     def _parameter_resource(self, kind: admission.ParamKind | None) -> Resource[Any] | None:
         if kind is None:
             return None
-        for resource in self.api.registry.resources:
-            if (resource.api_version, resource.kind) == (kind.api_version, kind.kind):
-                return resource
+        if resource := self.api.registry.of_kind(kind.api_version, kind.kind):
+            return resource
         group, _, version = kind.api_version.rpartition("/")
         raise _Misconfigured(f"failed to find resource referenced by paramKind: '{group}/{version}, Kind={kind.kind}'")
 

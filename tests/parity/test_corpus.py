@@ -14,6 +14,7 @@ def versions(target, objects):
     return [each.json["metadata"]["resourceVersion"] for each in found if each.code == 200]
 
 
+@pytest.mark.timeout(300)
 @pytest.mark.parametrize("flags", ["", "--server-side"])
 def test_the_corpus_applies_as_it_does_upstream_and_then_stays_as_it_is(corpus, tmp_path, flags):
     """Upstream refuses some of it: client-side, a large definition does not fit into the last-applied annotation."""
@@ -23,11 +24,12 @@ def test_the_corpus_applies_as_it_does_upstream_and_then_stays_as_it_is(corpus, 
         (home := tmp_path / side).mkdir()
         layout = clusters.Layout(side)
         with clusters.running(layout, home), contextlib.closing(Target(home, layout, "corpus")) as target:
-            first = target.run(f"kubectl apply {flags} -f", corpus)
-            before = versions(target, objects)
-            second = target.run(f"kubectl apply {flags} -f", corpus)
-            printed[side] = [(run.returncode, run.stdout.splitlines()) for run in (first, second)]
+            # Custom resources get in only at the second attempt, when their definitions are known.
+            runs = [target.run(f"kubectl apply {flags} -f", corpus) for _ in range(2)]
+            before = versions(target, objects) if target.is_ours else []
+            runs.append(target.run(f"kubectl apply {flags} -f", corpus))
+            printed[side] = [(run.returncode, run.stdout.splitlines()) for run in runs]
             if target.is_ours:  # Upstream goes on writing the status of definitions.
                 assert versions(target, objects) == before
-                assert len(before) == len(first.stdout.splitlines()) > 0
+                assert len(before) == len(runs[-1].stdout.splitlines()) > 0
     assert printed["ours"] == printed["reference"]

@@ -1,6 +1,7 @@
 """Replies as bytes: objects, lists and failures, in the view and the encoding that the client asked for."""
 
 import asyncio
+import re
 from collections.abc import AsyncGenerator, Sequence
 from typing import Any
 
@@ -116,7 +117,7 @@ def failure(error: errors.ApiError) -> Answer:
 
 def warning_headers(warnings: Sequence[str]) -> tuple[tuple[str, str], ...]:
     """Upstream's budget is 4,096 characters in all. Beyond it, each is cut short and the last are dropped."""
-    texts = ["".join(filter(str.isprintable, text)) for text in warnings]
+    texts = [text for text in warnings if not re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", text)]
     if sum(map(len, texts)) > 4096:
         room, texts = 4096, [text[:256] for text in texts]
         texts = [text for text in texts if (room := room - len(text)) + len(text) > 0]

@@ -4,11 +4,12 @@ import contextlib
 import json
 import re
 import sys
+from datetime import timedelta
 
 import pytest
 
-from kubeling.base import yaml
-from tests.parity.access.manifests import RBAC, binding, manifest, role, rule
+from kubeling.base import pki, yaml
+from tests.parity.access.manifests import RBAC, binding, manifest, role, rule, send, try_out
 from tests.parity.target import Target
 from tools import clusters
 from tools.processes import started
@@ -26,6 +27,25 @@ kopf.on.login()(kopf.login_with_kubeconfig)
 @kopf.on.create("configmaps")
 def greet(patch, **_):
     patch.metadata.labels["greeted"] = "yes"
+"""
+WEBHOOKS = """
+@kopf.on.startup()
+def serve(settings, **_):
+    settings.admission.managed = "greeter.example.com"
+    settings.admission.server = kopf.WebhookServer(
+        addr="127.0.0.1", cafile="ca.pem", certfile="pair.pem", pkeyfile="pair.pem"
+    )
+
+@kopf.on.mutate("configmaps", labels={"policed": "yes"})
+def soften(body, patch, **_):
+    if not body.get("data"):
+        patch["data"] = {"tone": "polite"}
+
+@kopf.on.validate("configmaps", labels={"policed": "yes"})
+def check(body, warnings, **_):
+    warnings.append("checked by the greeter")
+    if body.get("data", {}).get("tone") == "rude":
+        raise kopf.AdmissionError("mind your tone", code=403)
 """
 
 
@@ -55,20 +75,50 @@ def test_every_account_in_the_corpus_has_the_permissions_that_it_has_upstream(co
     assert len({len(rows) for rows in seen["ours"]}) > 3
 
 
-def test_a_kopf_operator_works_as_its_account_until_a_rule_is_taken_away(target, tmp_path):
+@contextlib.contextmanager
+def operating(target, folder, source, *cluster_rules):
+    """Runs a kopf operator as its own service account, and gives its process and its Role."""
     target.create(manifest("ServiceAccount", "greeter"))
     its_role = target.create(role("greeter", rule("list watch patch", "configmaps"), rule("create", "events")))
     account = {"kind": "ServiceAccount", "name": "greeter", "namespace": target.namespace}
     target.create(binding("greeter", account))
-    target.create(role(target.namespace, *NEEDED_BY_KOPF, kind="ClusterRole"))
+    target.create(role(target.namespace, *NEEDED_BY_KOPF, *cluster_rules, kind="ClusterRole"))
     target.create(binding(target.namespace, account, kind="ClusterRoleBinding", to="ClusterRole"))
     config = json.loads(target.kubeconfig.read_text())
     config["users"][0]["user"] = {"token": target.kubectl("create token greeter").strip()}
-    (tmp_path / "kubeconfig").write_text(json.dumps(config))
-    (tmp_path / "greeter.py").write_text(OPERATOR)
+    (folder / "kubeconfig").write_text(json.dumps(config))
+    (folder / "greeter.py").write_text(source)
     kopf = [sys.executable, "-m", "kopf", "run", "--standalone", "-n", target.namespace, "greeter.py"]
+    with started(["env", f"KUBECONFIG={folder}/kubeconfig", *kopf], folder / "kopf.log") as operator:
+        yield operator, its_role
 
-    with started(["env", f"KUBECONFIG={tmp_path}/kubeconfig", *kopf], tmp_path / "kopf.log") as operator:
+
+def test_a_kopf_operator_registers_and_serves_its_own_webhooks(target, tmp_path):
+    authority = pki.new_authority("kopf", timedelta(days=1))
+    pair = pki.new_serving_pair(authority, "kopf", ["127.0.0.1"], timedelta(days=1))
+    (tmp_path / "ca.pem").write_text(authority.certificate)
+    (tmp_path / "pair.pem").write_text(pair.certificate + pair.key)
+    kinds = "mutatingwebhookconfigurations validatingwebhookconfigurations"
+    registering = rule("create patch", kinds, "admissionregistration.k8s.io")
+
+    def policed(name, **data):
+        return manifest("ConfigMap", name, meta={"labels": {"policed": "yes"}}, data=data)
+
+    try:
+        with operating(target, tmp_path, OPERATOR + WEBHOOKS, registering):
+            eventually(
+                lambda: try_out(target, policed("rude", tone="rude")).message.endswith("request: mind your tone")
+            )
+            eventually(lambda: try_out(target, policed("plain")).json["data"] == {"tone": "polite"})
+            assert send(target, policed("plain")).warnings == ["checked by the greeter"]
+            eventually(lambda: target.read("configmaps", "plain")["metadata"]["labels"]["greeted"])
+    finally:
+        for kind in kinds.split():
+            target.delete(target.path(kind, "greeter.example.com"))
+
+
+def test_a_kopf_operator_works_as_its_account_until_a_rule_is_taken_away(target, tmp_path):
+    with operating(target, tmp_path, OPERATOR) as (operator, its_role):
         target.create(manifest("ConfigMap", "first"))
         eventually(lambda: target.read("configmaps", "first")["metadata"]["labels"] == {"greeted": "yes"})
 

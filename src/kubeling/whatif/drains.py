@@ -1,4 +1,4 @@
-"""Draining nodes as `kubectl drain` does, and replacing them as a managed upgrade does."""
+"""Adding nodes, draining them as `kubectl drain` does, and replacing them as a managed upgrade does."""
 
 import asyncio
 import contextlib
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from kubeling.api.core_v1 import Node, Pod
 from kubeling.api.errors import ApiError, Conflict, NotFound
+from kubeling.api.model import replace
 from kubeling.api.objects import display, key_of
 from kubeling.api.policy_v1 import PodDisruptionBudget
 from kubeling.api.selectors import selector
@@ -25,6 +26,14 @@ async def cordon(copy: Copy, nodes: Sequence[Node], *, on: bool = True) -> None:
     for node in nodes:
         with contextlib.suppress(NotFound):
             await copy.client.patch(Node, node.metadata.name, {"spec": {"unschedulable": on}})
+
+
+async def join(copy: Copy, nodes: Sequence[Node]) -> None:
+    """New nodes stay cordoned until their daemons have been placed, which waiting pods could crowd out."""
+    for node in nodes:
+        await copy.client.create(replace(node, spec=replace(node.spec, unschedulable=True)))
+    await copy.simulation.react()
+    await cordon(copy, nodes, on=False)
 
 
 def tenants(copy: Copy, node: str) -> list[Pod]:
@@ -94,8 +103,8 @@ async def _boot_successors(copy: Copy, nodes: Sequence[Node]) -> None:
         name = f"{node.metadata.name}-new"
         while copy.api.stored(Node).get(name):
             name += "-new"
-        await copy.client.create(fresh_like(node, name))
-    await copy.env.sleep(1)  # for it to register and get its daemons
+        await join(copy, [fresh_like(node, name)])
+    await copy.env.sleep(1)  # for the control plane to lift their taints
 
 
 async def _retire(copy: Copy, node: Node, timeout: float) -> Drain:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from kubeling.api.core_v1 import Node, Pod, PodStatus
 from kubeling.api.model import replace
 from kubeling.api.scheduling_v1 import PriorityClass
+from kubeling.cluster.dumps.foreign import with_known_scheduler
 from kubeling.rules.pods import is_active
-from kubeling.whatif import growth, nodes
+from kubeling.whatif import drains, growth, nodes
 from kubeling.whatif.causes import Inquiry
 from kubeling.whatif.copy import Copy
-from kubeling.whatif.remedies import held_back
 from kubeling.whatif.report import FitAnswer, Why
 from kubeling.whatif.steps import scale
 from kubeling.whatif.workloads import Workload, counts, find, is_daemon, is_unplaced, pods_by_workload
@@ -73,25 +73,21 @@ async def fewest_nodes(copy: Copy, models: Sequence[Node]) -> FitAnswer:
 
 
 async def _try_on(copy: Copy, pods: list[Pod], models: Sequence[Node], count: int) -> tuple[int, Why | None]:
-    """How many pods find no node, and why one of them does not. Daemons go first, as on a new node."""
-    unbound = [replace(pod, spec=replace(pod.spec, node_name=""), status=PodStatus(phase="Pending")) for pod in pods]
+    """How many pods find no node, and why one of them does not."""
+    unbound = [_unbound(copy, pod) for pod in pods]
     gone = [
         *copy.api.stored(Node).values(),
         *(pod for pod in copy.api.stored(Pod).values() if is_daemon(pod) or (pod.metadata.deletion_timestamp)),
     ]
-    async with copy.trial(map(held_back, unbound), gone) as empty:
-        for node in nodes.more_like(empty.api, models, count):
-            await empty.client.create(node)
-        await empty.settle()
-        profiles = copy.simulation.assembly.settings.scheduler.profiles
-        free = [
-            pod
-            if pod.spec.scheduler_name in profiles
-            else replace(pod, spec=replace(pod.spec, scheduler_name=profiles[0]))
-            for pod in unbound
-        ]
-        async with empty.trial(free) as trial:
-            await trial.settle()
-            left = [pod for pod in trial.api.stored(Pod).listed() if is_unplaced(pod) and not pod.spec.scheduling_gates]
-            left.sort(key=lambda pod: any(growth.could_hold(copy.api, model, pod) for model in models))
-            return len(left), await Inquiry(trial).of_pod(left[0]) if left else None
+    async with copy.trial(unbound, gone) as trial:
+        await drains.join(trial, nodes.more_like(trial.api, models, count))
+        await trial.settle()
+        left = [pod for pod in trial.api.stored(Pod).listed() if is_unplaced(pod) and not pod.spec.scheduling_gates]
+        left.sort(key=lambda pod: any(growth.could_hold(copy.api, model, pod) for model in models))
+        return len(left), await Inquiry(trial).of_pod(left[0]) if left else None
+
+
+def _unbound(copy: Copy, pod: Pod) -> Pod:
+    pod = replace(pod, spec=replace(pod.spec, node_name=""), status=PodStatus(phase="Pending"))
+    profiles = copy.simulation.assembly.settings.scheduler.profiles
+    return with_known_scheduler(copy.inputs.dump, pod, profiles) if copy.inputs.dump else pod

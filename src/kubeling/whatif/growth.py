@@ -79,7 +79,7 @@ async def grow(copy: Copy, models: Sequence[Node], unfinished: Sequence[str]) ->
 
 async def _try(copy: Copy, model: Node, count: int) -> int:
     """Keeps the nodes that got a pod, and says how many did."""
-    new = [await copy.client.create(node) for node in nodes.more_like(copy.api, [model], count)]
+    await drains.join(copy, new := nodes.more_like(copy.api, [model], count))
     await copy.settle()
     idle = [node for node in new if not drains.tenants(copy, node.metadata.name)]
     for node in idle:

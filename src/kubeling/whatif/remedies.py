@@ -17,7 +17,7 @@ from kubeling.api.storage_v1 import StorageClass
 from kubeling.rules import placement, volumes
 from kubeling.rules.pods import is_active
 from kubeling.rules.requests import amounts
-from kubeling.whatif import growth, nodes
+from kubeling.whatif import drains, growth, nodes
 from kubeling.whatif.causes import CORDON_TAINT, Inquiry, short_resource, spelt_taint
 from kubeling.whatif.copy import Copy
 from kubeling.whatif.workloads import Workload, is_down, is_unplaced, pods_by_workload, workload_of
@@ -42,7 +42,7 @@ class Change(NamedTuple):
         return self._replace(spec=replace(self.spec, **fields), words=(*self.words, words))
 
 
-def held_back(pod: Pod) -> Pod:
+def _held_back(pod: Pod) -> Pod:
     return replace(pod, spec=replace(pod.spec, scheduler_name=_NO_ONE))
 
 
@@ -203,7 +203,7 @@ async def for_pod(inquiry: Inquiry, pod: Pod) -> list[str]:
     """Other pods that wait are held back in the trials, or they might take the room."""
     copy, found = inquiry.copy, await inquiry.scheduling(pod)
     rivals = [
-        held_back(each) for each in copy.api.stored(Pod).values() if is_unplaced(each) and key_of(each) != key_of(pod)
+        _held_back(each) for each in copy.api.stored(Pod).values() if is_unplaced(each) and key_of(each) != key_of(pod)
     ]
     siblings = [each for each in inquiry.pods[workload_of(copy.api, pod)] if each.spec.node_name]
     worked: list[tuple[str, ...]] = []
@@ -225,7 +225,7 @@ async def for_pod(inquiry: Inquiry, pod: Pod) -> list[str]:
 async def _create(trial: Copy, objects: tuple[Object, ...]) -> None:
     with contextlib.suppress(ApiError):  # The change then fails its trial.
         for obj in objects:
-            await trial.client.create(obj)
+            await (drains.join(trial, [obj]) if isinstance(obj, Node) else trial.client.create(obj))
     await trial.settle()
 
 

@@ -83,8 +83,7 @@ class Player:
 
     async def add_nodes(self, step: Step) -> None:
         api = self._copy.api
-        for node in nodes.more_like(api, nodes.models(api, step.like or ""), step.add_nodes or 0):
-            await self._copy.client.create(node)
+        await drains.join(self._copy, nodes.more_like(api, nodes.models(api, step.like or ""), step.add_nodes or 0))
         self._copy.depends_on("DaemonSet")
 
     async def drain(self, step: Step) -> None:

@@ -101,7 +101,7 @@ def test_a_wrong_type_is_named_with_its_path():
 def test_times_are_written_as_go_reads_them():
     body = {
         "metadata": {"creationTimestamp": "2026-01-01T02:00:00.5+02:00"},
-        "spec": {"renewTime": "2026-01-01T00:00:00Z"},
+        "spec": {"renewTime": "2026-01-01T01:00:00.000000+01:00"},
     }
     written = to_json(from_json(body, Lease))
     assert written["metadata"]["creationTimestamp"] == "2026-01-01T00:00:00Z"

@@ -9,6 +9,7 @@ from kubeling.api.core_v1 import Secret
 from kubeling.api.model import Map, replace
 from kubeling.api.objects import CustomObject
 from kubeling.rules.defaults import with_defaults
+from kubeling.rules.feature_gates import without_gated
 from tests.rules.workload_cases import manifest
 
 
@@ -76,7 +77,7 @@ def test_pod_level_requests_are_the_containers_or_else_the_limits():
 def test_fields_behind_closed_feature_gates_are_dropped():
     gated = container(restartPolicy="Never", volumeMounts=[{"name": "model", "mountPath": "/model"}])
     gated |= {"hostnameOverride": "a", "volumes": [{"name": "model", "image": {"reference": "model"}}]}
-    assert defaulted("Pod", gated) == defaulted("Pod", {})
+    assert without_gated(defaulted("Pod", gated), None) == defaulted("Pod", {})
 
 
 def test_the_old_name_of_the_service_account_field_is_mirrored():

@@ -29,6 +29,13 @@ SCALARS = {
     ("integer", "int64"): ("Int64", "0"),
     ("number", "double"): ("float", "0.0"),
 }
+WRITTEN = {
+    ("LocalObjectReference", "name"): False,
+    ("ScaleSpec", "replicas"): False,
+    ("Role", "rules"): True,
+    ("ClusterRole", "rules"): True,
+}
+"""Whether Go writes a zero, for fields whose struct tag cannot be told from another's by name, number and schema."""
 MODEL = (
     "ATOMIC, EMPTY, FieldsV1, Int32, Int64, IntOrString, Json, Map, Merge, MicroTime, Quantity, Struct, Time, always"
 )
@@ -124,7 +131,7 @@ class Classes:
         name = attribute(member.wire)
         first, *rest = name.split("_")
         renamed = "" if name[-1] != "_" and first + "".join(map(str.title, rest)) == member.wire else member.wire
-        if written:
+        if WRITTEN.get((member.message, member.wire), written):
             return f"{name}: {annotation} = always({zero}{f', {renamed!r}' if renamed else ''})"
         return f"{name}: {annotation} = " + (f"msgspec.field(default={zero}, name={renamed!r})" if renamed else zero)
 

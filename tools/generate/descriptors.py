@@ -21,6 +21,7 @@ class Member(NamedTuple):
     field: pb.FieldDescriptorProto
     wire: str
     """The name in JSON; empty for a message that JSON inlines."""
+    message: str
 
 
 def read_messages(binary: Path) -> Messages:
@@ -52,7 +53,7 @@ def members(message: pb.DescriptorProto, properties: dict) -> Iterator[Member]:
     for field in message.field:
         spellings = (_letters(field.name), _letters(re.sub("^x(Kubernetes)?", "", field.name)))
         wire = field.name if field.name in properties else next(filter(None, map(by_letters.get, spellings)), "")
-        yield Member(field, wire)
+        yield Member(field, wire, message.name)
 
 
 def flattened(name: str, messages: Messages, properties: dict) -> Iterator[Member]:
@@ -84,7 +85,7 @@ def portable_file(roots: list[str], messages: Messages, schemas: dict[str, dict]
     properties = {name: schemas.get(name, {}).get("properties", {}) for name in todo}
     for name in todo:
         message = file.message_type.add(name=short(name), nested_type=messages[name].nested_type)
-        for field, wire in members(messages[name], properties[name]):
+        for field, wire, _ in members(messages[name], properties[name]):
             inlined = not wire and bool(properties[name])
             copy = message.field.add(name=field.name, number=field.number, label=field.label, type=field.type)
             copy.json_name = f"inline:{field.name}" if inlined else wire or field.name

@@ -15,7 +15,7 @@ from kubeling.api.objects import Object
 
 
 class ScaleSpec(Struct, kw_only=True):
-    replicas: Int32 = always(0)
+    replicas: Int32 = 0
 
 
 class ScaleStatus(Struct, kw_only=True):

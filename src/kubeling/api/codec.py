@@ -16,6 +16,13 @@ from kubeling.api.schema import Shape
 S = TypeVar("S", bound=msgspec.Struct)
 
 _CUSTOM_FIELDS = ("kind", "apiVersion", "metadata", "spec", "status")
+_NULL_WHEN_EMPTY = {
+    "ClusterRole": b'"rules":',
+    "CSINode": b'"drivers":',
+    "LimitRange": b'"limits":',
+    "Role": b'"rules":',
+}
+"""Lists that may be empty and lack `omitempty`, which Go then writes as null."""
 
 
 class DecodeError(ValueError):
@@ -41,10 +48,13 @@ def encode(value: object) -> bytes:
     """Compact JSON with sorted map keys, of an object, a part of one, or plain values."""
     if type(value) is CustomObject and value.rest:
         return b"%b,%b" % (_encode(model.replace(value, rest=EMPTY))[:-1], _encode(value.rest)[1:])
-    if isinstance(value, Object) and not type(value).__module__.startswith("kubeling."):
+    if not isinstance(value, Object) or type(value) is CustomObject:
+        return _encode(value)
+    if not type(value).__module__.startswith("kubeling."):
         # A user's class gives its kind as a plain default, and defaults are left out.
         return _encode({"kind": value.kind, "apiVersion": value.api_version, **msgspec.json.decode(_encode(value))})
-    return _encode(value)
+    key = _NULL_WHEN_EMPTY.get(value.kind)
+    return _encode(value).replace(key + b"[]", key + b"null") if key else _encode(value)
 
 
 def to_json(value: object) -> Any:
@@ -67,7 +77,7 @@ _READERS: dict[Any, Callable[[Any], Any]] = {
     model.Json: freeze,
     model.Quantity: parse_quantity,
     model.Time: lambda value: parse_time(value).replace(microsecond=0),
-    MicroTime: lambda value: MicroTime.combine((moment := parse_time(value)).date(), moment.timetz()),
+    MicroTime: lambda value: MicroTime.combine((moment := parse_time(value, micro=True)).date(), moment.timetz()),
     FieldsV1: lambda value: FieldsV1(_encode(msgspec.convert(value, dict))),
 }
 
@@ -111,8 +121,8 @@ def decode(data: bytes, cls: type[S], unknown: list[str] | None = None) -> S:
     return from_json(parse_json(data), cls, unknown)
 
 
-def from_json(value: Any, cls: type[S], unknown: list[str] | None = None) -> S:
-    """As `decode`, from plain values."""
+def from_json(value: Any, cls: type[S], unknown: list[str] | None = None, *, casts: bool = False) -> S:
+    """As `decode`, from plain values. `casts` makes whole numbers fit, as upstream does after a merge of its own."""
     try:
         if cls is CustomObject and isinstance(value, dict):
             known = {key: value[key] for key in _CUSTOM_FIELDS if key in value}
@@ -120,13 +130,13 @@ def from_json(value: Any, cls: type[S], unknown: list[str] | None = None) -> S:
         try:
             return msgspec.convert(value, cls, dec_hook=_decode_special)
         except msgspec.ValidationError:
-            return _conform(value, cls, unknown)
+            return _conform(value, cls, unknown, casts)
     except RecursionError:
         raise DecodeError(Mismatch("", "the object is nested too deeply")) from None
 
 
-def _conform(value: Any, cls: type[S], unknown: list[str] | None) -> S:
-    conformer = Conformer()
+def _conform(value: Any, cls: type[S], unknown: list[str] | None, casts: bool) -> S:
+    conformer = Conformer(casts)
     value = conformer.conform(value, Shape("struct", cls))
     if unknown is not None:
         unknown += conformer.unknown

@@ -2,6 +2,8 @@
 
 import base64
 import binascii
+import contextlib
+import re
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -26,6 +28,7 @@ _ACCEPTS |= dict.fromkeys(["int32", "int64", "number"], "number")
 _ZEROS: dict[str, Any] = {"object": {}, "array": [], "string": "", "bool": False, "number": 0}
 _GO_NAMES = {"boolean": "bool", "bytes": "[]uint8", "number": "float64", "time": "string", "microtime": "string"}
 _LIMITS = {"int32": 2**31, "int64": 2**63}
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:[.,](?P<decimals>\d+))?(?:Z|[+-]\d\d:\d\d)", re.ASCII)
 
 
 class Mismatch(NamedTuple):
@@ -33,14 +36,13 @@ class Mismatch(NamedTuple):
     problem: str
 
 
-def parse_time(value: Any) -> datetime:
-    try:
-        moment = msgspec.convert(value, datetime)
-        if moment.tzinfo:
-            return moment.astimezone(UTC)
-    except (msgspec.ValidationError, OverflowError):
-        pass
-    raise ValueError(f'parsing time "{value}" as "2006-01-02T15:04:05Z07:00": cannot parse')
+def parse_time(value: Any, micro: bool = False) -> datetime:
+    """RFC 3339 as strictly as Go reads it. With `micro`, exactly six decimals."""
+    parts = _TIME.fullmatch(value) if isinstance(value, str) else None
+    if parts and (not micro or len(parts["decimals"] or "") == 6):
+        with contextlib.suppress(ValueError, OverflowError):
+            return datetime.fromisoformat(value).astimezone(UTC)
+    raise ValueError(f'parsing time "{value}" as "2006-01-02T15:04:05{".000000" * micro}Z07:00": cannot parse')
 
 
 def parse_quantity(value: Any) -> str:
@@ -59,10 +61,19 @@ def _go_name(shape: Shape) -> str:
     return _GO_NAMES.get(shape.form, shape.form)
 
 
+def _cast(number: float, limit: int) -> float:
+    """As Go narrows a whole number: it wraps around. Past 64 bits it was a float, which becomes the least int64."""
+    if number != int(number):
+        return number
+    wide = int(number) if abs(number) < 2**63 else -(2**63)
+    return (wide + limit) % (2 * limit) - limit
+
+
 class Conformer:
     """One walk. Whatever is unknown or wrong is left out of its result and listed by path."""
 
-    def __init__(self) -> None:
+    def __init__(self, casts: bool) -> None:
+        self._casts = casts
         self.unknown: list[str] = []
         self.mismatches: list[Mismatch] = []
 
@@ -70,7 +81,7 @@ class Conformer:
         if shape.form == "json":
             return value
         found = json_name(value)
-        if shape.form == "union":
+        if is_union := shape.form == "union":
             shape = next((choice for choice in shape.members if _ACCEPTS[choice.form] == found), shape.item)
             if shape.form == "struct":  # Go reads these with a decoder of their own, which passes over unknown fields.
                 known = len(self.unknown)
@@ -82,6 +93,8 @@ class Conformer:
         try:
             if shape.form == "quantity":
                 return parse_quantity(value)
+            if self._casts and not is_union and found == "number" and shape.form in _LIMITS:
+                value = _cast(value, _LIMITS[shape.form])
             if found == _ACCEPTS[shape.form] and self._in_range(value, shape):
                 return self._inside(value, shape, path, owner)
             found += f" {value}" if found == _ACCEPTS[shape.form] else ""
@@ -105,7 +118,7 @@ class Conformer:
             case "map":
                 return {key: self.conform(item, shape.item, f"{path}.{key}", owner) for key, item in value.items()}
             case "time" | "microtime":
-                parse_time(value)
+                parse_time(value, shape.form == "microtime")
             case "bytes":
                 value = value.replace("\n", "").replace("\r", "")
                 try:

@@ -640,7 +640,7 @@ class SecretVolumeSource(Struct, kw_only=True):
 
 class LocalObjectReference(Struct, kw_only=True):
     atomic = True
-    name: str = always("")
+    name: str = ""
 
 
 class ISCSIVolumeSource(Struct, kw_only=True):
@@ -735,14 +735,14 @@ class AzureFileVolumeSource(Struct, kw_only=True):
 
 
 class ConfigMapVolumeSource(Struct, kw_only=True):
-    name: str = always("")
+    name: str = ""
     items: tuple[KeyToPath, ...] = ()
     default_mode: Int32 | None = None
     optional: bool | None = None
 
 
 class SecretProjection(Struct, kw_only=True):
-    name: str = always("")
+    name: str = ""
     items: tuple[KeyToPath, ...] = ()
     optional: bool | None = None
 
@@ -752,7 +752,7 @@ class DownwardAPIProjection(Struct, kw_only=True):
 
 
 class ConfigMapProjection(Struct, kw_only=True):
-    name: str = always("")
+    name: str = ""
     items: tuple[KeyToPath, ...] = ()
     optional: bool | None = None
 
@@ -880,12 +880,12 @@ class ContainerPort(Struct, kw_only=True):
 
 
 class ConfigMapEnvSource(Struct, kw_only=True):
-    name: str = always("")
+    name: str = ""
     optional: bool | None = None
 
 
 class SecretEnvSource(Struct, kw_only=True):
-    name: str = always("")
+    name: str = ""
     optional: bool | None = None
 
 
@@ -897,14 +897,14 @@ class EnvFromSource(Struct, kw_only=True):
 
 class ConfigMapKeySelector(Struct, kw_only=True):
     atomic = True
-    name: str = always("")
+    name: str = ""
     key: str = always("")
     optional: bool | None = None
 
 
 class SecretKeySelector(Struct, kw_only=True):
     atomic = True
-    name: str = always("")
+    name: str = ""
     key: str = always("")
     optional: bool | None = None
 

@@ -29,7 +29,7 @@ class AggregationRule(Struct, kw_only=True):
 class ClusterRole(Object, kw_only=True):
     kind: str = always("ClusterRole")
     api_version: str = always("rbac.authorization.k8s.io/v1")
-    rules: tuple[PolicyRule, ...] = ()
+    rules: tuple[PolicyRule, ...] = always(())
     aggregation_rule: AggregationRule | None = None
 
 
@@ -58,7 +58,7 @@ class ClusterRoleBinding(Object, kw_only=True):
 class Role(Object, kw_only=True):
     kind: str = always("Role")
     api_version: str = always("rbac.authorization.k8s.io/v1")
-    rules: tuple[PolicyRule, ...] = ()
+    rules: tuple[PolicyRule, ...] = always(())
 
 
 class RoleBinding(Object, kw_only=True):

@@ -26,6 +26,8 @@ async def bind(api: "ApiServer", served: Served[Any], request: Request) -> Reply
     _check(write.new)
     await api.admission.validate(write)
     asked, pods = write.new.metadata, api.registry.of(Pod)
+    if not asked.name:
+        raise errors.BadRequest("Name parameter required.")
     pod = await pods.get(asked.name, request.namespace)
     writes.require_uid(pods, pod, asked.uid)
     writes.require_version(pods, request, pod, asked.resource_version)

@@ -38,6 +38,8 @@ def requested(request: Request, target: Target[T], old: T | None, now: datetime)
     if unknown or request.strays:
         report_strays(request, new, unknown)
     new = target.defaults(placed(request, new))
+    if len(new.metadata.owner_references) > 1:
+        new = _with_distinct_owners(request, new)
     if is_apply:
         return new
     if old is None and (new.metadata.deletion_timestamp or new.metadata.deletion_grace_period_seconds is not None):
@@ -62,6 +64,18 @@ def placed(request: Request, obj: T) -> T:
     if meta.namespace and request.namespace:
         raise errors.BadRequest("the namespace of the provided object does not match the namespace sent on the request")
     return with_metadata(obj, namespace=request.namespace)
+
+
+def _with_distinct_owners(request: Request, obj: T) -> T:
+    owners = obj.metadata.owner_references
+    if repeated := [owner.uid for index, owner in enumerate(owners) if owner in owners[:index]]:
+        when = " after mutating admission happens" if request.verb == "patch" else ""
+        request.warn(
+            f".metadata.ownerReferences contains duplicate entries{when}; API server dedups owner references in 1.20+, "
+            "and may reject such requests as early as 1.24; please fix your requests; "
+            f"duplicate UID(s) observed: {', '.join(repeated)}"
+        )
+    return with_metadata(obj, owner_references=tuple(dict.fromkeys(owners)))
 
 
 def report_strays(request: Request, obj: T, unknown: list[str]) -> None:
@@ -101,6 +115,16 @@ def _applied(request: Request, target: Target[T], old: T | None, now: datetime) 
     return new if old else with_metadata(new, resource_version="")
 
 
+def _of_its_old_type(request: Request, new: T, old: T) -> T:
+    """What a strategic merge patch says of the type is passed over. Other patches may only blank it."""
+    problem = f"a patch may not turn a {old.api_version} {old.kind} into a {new.api_version} {new.kind}"
+    if isinstance(old, CustomObject):
+        raise errors.BadRequest(problem)
+    if request.patch_type != "strategic" and (new.kind not in ("", old.kind) or new.api_version != old.api_version):
+        raise _bad_patch(new, problem)
+    return replace(new, api_version=old.api_version, kind=old.kind)
+
+
 def _patched(request: Request, target: Target[T], old: T | None, unknown: list[str]) -> T:
     if request.force is not None:
         raise _bad_option(field_errors.forbidden("force", "may not be specified for non-apply patch"))
@@ -111,13 +135,11 @@ def _patched(request: Request, target: Target[T], old: T | None, unknown: list[s
         )
     document = patched(to_json(old), request.patch, cast(Any, request.patch_type), target.schema)
     try:
-        new = from_json(document, target.type, unknown)
+        new = from_json(document, target.type, unknown, casts=request.patch_type == "strategic")
     except DecodeError as error:
         raise _bad_patch(document, str(error)) from None
     if old and (new.api_version, new.kind) != (old.api_version, old.kind):
-        raise errors.BadRequest(
-            f"a patch may not turn a {old.api_version} {old.kind} into a {new.api_version} {new.kind}"
-        )
+        new = _of_its_old_type(request, new, old)
     if not new.metadata.managed_fields and (document.get("metadata") or {}).get("managedFields") == []:
         return with_metadata(new, managed_fields=ownership.RESET)
     return new

@@ -13,6 +13,7 @@ from kubeling.apiserver.kind import Strategy, Write
 from kubeling.apiserver.served import Served
 from kubeling.client.request import Reply, Request
 from kubeling.rules.defaults import with_defaults
+from kubeling.rules.feature_gates import without_gated
 from kubeling.rules.merge_schema import schema_of
 from kubeling.rules.validation import validate
 from kubeling.rules.validation.metadata import validate_metadata
@@ -31,6 +32,7 @@ async def create(api: "ApiServer", served: Served[T], request: Request) -> Reply
     now = api.clock.now()
     write = Write("CREATE", request, requested(request, served.targets[""], None, now), None, now)
     await api.admission.mutate(write)
+    write.new = without_gated(write.new, None)
     meta, kind = write.new.metadata, served.kind
     meta = replace(
         meta,
@@ -84,7 +86,7 @@ async def update(api: "ApiServer", served: Served[T], request: Request) -> Reply
         require_uid(served, old, write.new.metadata.uid)
     await api.admission.mutate(write)
     require_version(served, request, old, write.new.metadata.resource_version)
-    strategy = served.strategies[request.subresource]
+    write.new, strategy = without_gated(write.new, old), served.strategies[request.subresource]
     prepare_update(served, strategy, write, old)
     return Reply(await finish(api, served, strategy, write))
 
@@ -115,7 +117,7 @@ def prepare_update(served: Served[T], strategy: Strategy[T], write: Write[T], ol
         creation_timestamp=before.creation_timestamp,
         deletion_timestamp=before.deletion_timestamp or meta.deletion_timestamp,
         deletion_grace_period_seconds=before.deletion_grace_period_seconds if grace is None else grace,
-        self_link="",
+        self_link=meta.self_link if write.request.dry_run else "",  # Upstream clears it only as it stores.
     )
     if served.has_status and strategy is served.kind.strategy:
         write.new = replace(write.new, metadata=meta, status=old.status)

@@ -69,6 +69,8 @@ class MergeSchema:
 
 DEDUCED = MergeSchema("any", granular=True)
 """What has no schema: its maps merge by key and its lists are replaced."""
+RAW = MergeSchema("any")
+"""A field of a built-in kind that holds any JSON, and is owned whole."""
 UNOWNED = MergeSchema("any")
 """A field that ownership passes over."""
 
@@ -79,7 +81,8 @@ _LEAVES: dict[str, MergeSchema] = {
     **dict.fromkeys(["string", "bytes"], MergeSchema("string")),
     **dict.fromkeys(["int32", "int64", "integer", "number"], MergeSchema("numeric")),
     **dict.fromkeys(["time", "microtime", "quantity", "union"], MergeSchema("scalar")),
-    **dict.fromkeys(["json", "fields"], MergeSchema("any")),
+    "json": RAW,
+    "fields": MergeSchema("any"),
     "boolean": MergeSchema("boolean"),
 }
 _NO_MERGE = Merge()

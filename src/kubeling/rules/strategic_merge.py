@@ -7,7 +7,7 @@ from typing import Any
 from kubeling.api.errors import ApiError, BadRequest
 from kubeling.api.model import freeze
 from kubeling.rules.go_format import go_value
-from kubeling.rules.merge_schema import MergeSchema
+from kubeling.rules.merge_schema import RAW, MergeSchema
 
 _PATCH = "$patch"
 _RETAIN = "$retainKeys"
@@ -66,6 +66,8 @@ def _delete_from_list(live: dict[str, Any], name: str, unwanted: Any) -> None:
 
 def _merge_member(live: dict[str, Any], name: str, value: Any, schema: MergeSchema) -> None:
     node, present = schema.member(name), live.get(name)
+    if schema is RAW and isinstance(value, dict | list) and type(present) is type(value):
+        raise ApiError(f'unable to find api field in struct RawExtension for the json field "{name}"')
     if isinstance(value, dict) and isinstance(present, dict):
         live[name] = value if node.strategy == "replace" else strategic_merge(present, value, node)
     elif isinstance(value, list) and isinstance(present, list):

@@ -78,7 +78,8 @@ def _value(value: Any) -> Any:
 
 
 def _time(time: Any) -> str | None:
-    return (_EPOCH + timedelta(0, time.seconds, time.nanos // 1000)).isoformat() if time.ListFields() else None
+    moment = _EPOCH + timedelta(0, time.seconds, time.nanos // 1000)
+    return moment.isoformat(timespec="microseconds") if time.ListFields() else None
 
 
 def _embedded_json(raw: bytes) -> Any:

@@ -1,17 +1,16 @@
-"""The groups that say how the cluster is shared: budgets, priorities, runtimes, leases and flow control."""
+"""The groups that say how the cluster is shared: budgets, priorities, runtimes and leases."""
 
 from typing import TYPE_CHECKING, Any
 
 from kubeling.api import errors, names
 from kubeling.api.catalog import resource_of
 from kubeling.api.coordination_v1 import Lease
-from kubeling.api.flowcontrol_v1 import FlowSchema, PriorityLevelConfiguration
 from kubeling.api.node_v1 import RuntimeClass
 from kubeling.api.policy_v1 import PodDisruptionBudget
 from kubeling.api.scheduling_v1 import PriorityClass
 from kubeling.apiserver import deletion
 from kubeling.apiserver.kind import Kind, Strategy
-from kubeling.apiserver.kinds.deferred import on_update, on_write
+from kubeling.apiserver.kinds.deferred import on_write
 from kubeling.apiserver.served import Served
 from kubeling.client.request import Reply, Request
 from kubeling.rules.priorities import SYSTEM_PRIORITIES
@@ -47,10 +46,4 @@ KINDS: tuple[Kind[Any], ...] = (
         unconditional_update=False,
     ),
     Kind(resource_of(Lease), create_on_update=True, unconditional_update=False),
-    Kind(resource_of(FlowSchema), Strategy(validate=on_update("flowcontrol:update")), generation=("spec",)),
-    Kind(
-        resource_of(PriorityLevelConfiguration),
-        Strategy(validate=on_update("flowcontrol:update")),
-        generation=("spec",),
-    ),
 )

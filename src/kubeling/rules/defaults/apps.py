@@ -3,16 +3,14 @@
 from kubeling.api import apps_v1 as apps
 from kubeling.api.model import replace
 from kubeling.api.objects import with_metadata
-from kubeling.rules.defaults.engine import adjusts, defaults, gated, updated
+from kubeling.rules.defaults.engine import adjusts, defaults, updated
 
 TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
 """Stands for the `templateGeneration` field of older API versions."""
 
 defaults(apps.ReplicaSetSpec, replicas=1)
-gated(apps.ReplicaSetStatus, "terminating_replicas")
 
 defaults(apps.DeploymentSpec, replicas=1, revision_history_limit=10, progress_deadline_seconds=600)
-gated(apps.DeploymentStatus, "terminating_replicas")
 
 defaults(apps.DaemonSetSpec, revision_history_limit=10)
 
@@ -24,7 +22,6 @@ defaults(
     persistent_volume_claim_retention_policy=apps.StatefulSetPersistentVolumeClaimRetentionPolicy(),
 )
 defaults(apps.StatefulSetPersistentVolumeClaimRetentionPolicy, when_deleted="Retain", when_scaled="Retain")
-gated(apps.RollingUpdateStatefulSetStrategy, "max_unavailable")
 defaults(apps.DeploymentStrategy, apps.DaemonSetUpdateStrategy, type="RollingUpdate")
 
 

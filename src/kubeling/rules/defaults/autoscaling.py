@@ -2,7 +2,7 @@
 
 from kubeling.api import autoscaling_v1
 from kubeling.api import autoscaling_v2 as autoscaling
-from kubeling.rules.defaults.engine import adjusts, defaults, gated, updated
+from kubeling.rules.defaults.engine import adjusts, defaults, updated
 
 _CPU = autoscaling.MetricSpec(
     type="Resource",
@@ -16,7 +16,6 @@ _FOUR_PODS = autoscaling.HPAScalingPolicy(type="Pods", value=4, period_seconds=1
 defaults(autoscaling_v1.HorizontalPodAutoscalerSpec, min_replicas=1)
 defaults(autoscaling.HorizontalPodAutoscalerSpec, min_replicas=1, metrics=(_CPU,))
 defaults(autoscaling.HPAScalingRules, select_policy="Max")
-gated(autoscaling.HPAScalingRules, "tolerance")
 
 
 @adjusts(autoscaling.HorizontalPodAutoscalerBehavior)

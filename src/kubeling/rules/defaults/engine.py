@@ -15,7 +15,6 @@ _Step = Callable[[Any], Any]
 F = TypeVar("F", bound=_Step)
 
 _rows: dict[type[Struct], dict[str, object]] = defaultdict(dict)
-_gated: dict[type[Struct], tuple[str, ...]] = defaultdict(tuple)
 _amounts: dict[type[Struct], tuple[str, ...]] = defaultdict(tuple)
 _unwalked: dict[type[Struct], tuple[str, ...]] = defaultdict(tuple)
 _functions: dict[type[Struct], list[_Step]] = defaultdict(list)
@@ -26,11 +25,6 @@ def defaults(*types: type[Struct], **values: object) -> None:
     """What each field becomes when it is unset: a value, or a function of the part that gives one."""
     for cls in types:
         _rows[cls] |= values
-
-
-def gated(cls: type[Struct], *fields: str) -> None:
-    """Fields that are dropped, because their feature gates are off by default."""
-    _gated[cls] += fields
 
 
 def rounded(cls: type[Struct], *fields: str) -> None:
@@ -96,7 +90,6 @@ def _to_millis(amounts: Map[str]) -> Map[str] | None:
 def _compile(cls: type[Struct]) -> _Step | None:
     fields = {field.name: field for field in fields_of(cls).values()}
     rows = [(name, fields[name].zero, value) for name, value in _rows[cls].items()]
-    dropped = [(name, fields[name].zero) for name in _gated[cls]]
     amounts, functions = _amounts[cls], _functions[cls]
     children = [
         (name, inner) for name, field in fields.items() if (inner := part_type(field)) and name not in _unwalked[cls]
@@ -106,9 +99,6 @@ def _compile(cls: type[Struct]) -> _Step | None:
         for name, zero, default in rows:
             if getattr(part, name) == zero and (value := default(part) if callable(default) else default) != zero:
                 part = replace(part, **{name: value})
-        for name, zero in dropped:
-            if getattr(part, name) != zero:
-                part = replace(part, **{name: zero})
         for name in amounts:
             if (value := getattr(part, name)) and (value := _to_millis(value)):
                 part = replace(part, **{name: value})
@@ -116,17 +106,17 @@ def _compile(cls: type[Struct]) -> _Step | None:
             part = function(part)
         for name, inner in children:
             if (value := getattr(part, name)) and (enter := _walks[inner]):
-                result = _each(enter, value) if type(value) is tuple else enter(value)
+                result = each_walked(enter, value) if type(value) is tuple else enter(value)
                 if result is not value:
                     part = replace(part, **{name: result})
         return part
 
-    if not (rows or dropped or amounts or functions or children):
+    if not (rows or amounts or functions or children):
         return None
     return remembered(walk) if cls in _cached else walk
 
 
-def _each(walk: _Step, parts: tuple[Struct, ...]) -> tuple[Struct, ...]:
+def each_walked(walk: _Step, parts: tuple[Struct, ...]) -> tuple[Struct, ...]:
     results = tuple(map(walk, parts))
     return parts if results == parts else results
 

@@ -1,7 +1,7 @@
 """Defaults of the storage.k8s.io group."""
 
 from kubeling.api import storage_v1 as storage
-from kubeling.rules.defaults.engine import defaults, gated
+from kubeling.rules.defaults.engine import defaults
 
 defaults(storage.StorageClass, reclaim_policy="Delete", volume_binding_mode="Immediate")
 defaults(
@@ -14,5 +14,3 @@ defaults(
     requires_republish=False,
     se_linux_mount=False,
 )
-gated(storage.CSIDriverSpec, "node_allocatable_update_period_seconds")
-gated(storage.VolumeError, "error_code")

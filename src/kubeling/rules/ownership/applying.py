@@ -39,7 +39,7 @@ def apply(
             entries = track(None, live, schema, "before-first-apply", subresource, now, ignored)
         before = to_json(with_metadata(live, managed_fields=()) if live else cls())
         applier, owners = Manager(manager, "Apply", "", subresource), Owners(entries)
-        fields = configs.fields_in(config, ownable(schema, ignored))
+        fields = minus(configs.fields_in(config, ownable(schema, ignored)), tree_at("metadata"))
         after = _pruned(configs.merged(before, config, schema), schema, owners, applier, fields)
         written, removed = compare(before, after, ownable(schema, ignored))
         if not force:
@@ -86,7 +86,7 @@ def _pruned(document: Any, schema: MergeSchema, owners: Owners, applier: Manager
 
 def _typed(document: Any, cls: type[T], config: dict[str, Any]) -> T:
     try:
-        return from_json(document, cls)
+        return from_json(document, cls, casts=True)
     except DecodeError as error:
         raise ApiError(
             f"failed to convert new object ({_describe(config)}) to proper version: "

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from typing import TypeVar
 
 from kubeling.api import core_v1 as core
 from kubeling.api.core_v1 import Container, EphemeralContainer, Pod, PodSpec, PodStatus
@@ -11,17 +10,13 @@ from kubeling.rules.defaults.engine import (
     adjusts,
     cached,
     defaults,
-    gated,
     remembered,
     rounded,
     unwalked,
     updated,
     with_defaults,
 )
-from kubeling.rules.pods import is_sidecar
 from kubeling.rules.requests import containers_total, is_pod_level
-
-C = TypeVar("C", Container, EphemeralContainer)
 
 _HOST = r"[a-zA-Z0-9](?:[a-zA-Z0-9-]*[a-zA-Z0-9])?"
 _SEGMENT = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
@@ -69,43 +64,6 @@ defaults(core.ResourceFieldSelector, divisor="0")
 rounded(PodSpec, "overhead")
 rounded(core.ResourceRequirements, "limits", "requests")
 rounded(core.ContainerStatus, "allocated_resources")
-gated(PodSpec, "hostname_override")
-gated(Container, "restart_policy_rules")
-gated(EphemeralContainer, "restart_policy", "restart_policy_rules")
-gated(core.EnvVarSource, "file_key_ref")
-gated(core.ContainerStatus, "allocated_resources_status")
-gated(PodStatus, "extended_resource_claim_status")
-
-
-@adjusts(Container, EphemeralContainer)
-def _no_stop_signal(container: C) -> C:
-    if not container.lifecycle or container.lifecycle.stop_signal is None:
-        return container
-    hooks = replace(container.lifecycle, stop_signal=None)
-    return replace(container, lifecycle=hooks if hooks.post_start or hooks.pre_stop else None)
-
-
-@adjusts(PodSpec)
-def _no_image_volumes(spec: PodSpec) -> PodSpec:
-    """Their feature gate is off, so they go, and so do their mounts."""
-    if not (gone := [volume.name for volume in spec.volumes if volume.image]):
-        return spec
-
-    def unmounted(container: Container) -> Container:
-        return updated(
-            container, volume_mounts=tuple(each for each in container.volume_mounts if each.name not in gone)
-        )
-
-    return replace(_with_containers(spec, unmounted), volumes=tuple(each for each in spec.volumes if not each.image))
-
-
-@adjusts(PodSpec)
-def _restart_policy_only_for_sidecars(spec: PodSpec) -> PodSpec:
-    def unset(container: Container) -> Container:
-        return container if container.restart_policy is None else replace(container, restart_policy=None)
-
-    init_containers = tuple(each if is_sidecar(each) else unset(each) for each in spec.init_containers)
-    return updated(spec, containers=tuple(map(unset, spec.containers)), init_containers=init_containers)
 
 
 @adjusts(PodSpec)

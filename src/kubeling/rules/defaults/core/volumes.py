@@ -2,7 +2,7 @@
 
 from kubeling.api import core_v1 as core
 from kubeling.api.model import replace
-from kubeling.rules.defaults.engine import adjusts, cached, defaults, gated, rounded
+from kubeling.rules.defaults.engine import adjusts, cached, defaults, rounded
 
 cached(core.Volume)
 defaults(
@@ -18,7 +18,6 @@ defaults(core.ISCSIVolumeSource, core.ISCSIPersistentVolumeSource, iscsi_interfa
 defaults(core.RBDVolumeSource, core.RBDPersistentVolumeSource, pool="rbd", user="admin", keyring="/etc/ceph/keyring")
 defaults(core.AzureDiskVolumeSource, caching_mode="ReadWrite", kind="Shared", fs_type="ext4", read_only=False)
 defaults(core.ScaleIOVolumeSource, core.ScaleIOPersistentVolumeSource, storage_mode="ThinProvisioned", fs_type="xfs")
-gated(core.VolumeProjection, "cluster_trust_bundle", "pod_certificate")
 
 defaults(core.PersistentVolumeStatus, core.PersistentVolumeClaimStatus, phase="Pending")
 defaults(core.PersistentVolumeClaimSpec, volume_mode="Filesystem")

@@ -19,10 +19,13 @@ _CUSTOM_FIELDS = ("kind", "apiVersion", "metadata", "spec", "status")
 _NULL_WHEN_EMPTY = {
     "ClusterRole": b'"rules":',
     "CSINode": b'"drivers":',
+    "EndpointSlice": b'"ports":',
     "LimitRange": b'"limits":',
     "Role": b'"rules":',
 }
-"""Lists that may be empty and lack `omitempty`, which Go then writes as null."""
+"""Lists that may be empty and lack `omitempty`, which Go then writes as null.
+
+An EndpointSlice's `endpoints` is one too, but stays `[]`, since the generated Python clients raise on null there."""
 
 
 class DecodeError(ValueError):

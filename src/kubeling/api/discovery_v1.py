@@ -61,4 +61,4 @@ class EndpointSlice(Object, kw_only=True):
     api_version: str = always("discovery.k8s.io/v1")
     address_type: str = always("")
     endpoints: tuple[Endpoint, ...] = always(())
-    ports: tuple[EndpointPort, ...] = ()
+    ports: tuple[EndpointPort, ...] = always(())

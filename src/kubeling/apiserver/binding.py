@@ -10,7 +10,7 @@ from kubeling.api.core_v1 import Binding, Pod, PodCondition, PodStatus
 from kubeling.api.meta_v1 import StatusDetails
 from kubeling.api.model import replace
 from kubeling.apiserver import writes
-from kubeling.apiserver.bodies import placed
+from kubeling.apiserver.bodies import received
 from kubeling.apiserver.kind import Write
 from kubeling.apiserver.served import Served
 from kubeling.client.request import Reply, Request
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 async def bind(api: "ApiServer", served: Served[Any], request: Request) -> Reply:
     """Serves both pods/binding and bindings."""
-    write = Write("CREATE", request, placed(request, cast(Binding, request.body)), None, api.clock.now())
+    write = Write("CREATE", request, received(request, cast(Binding, request.body)), None, api.clock.now())
     await api.admission.mutate(write)
     _check(write.new)
     await api.admission.validate(write)

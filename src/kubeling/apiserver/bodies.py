@@ -1,6 +1,6 @@
 """From a request to the object that it asks for: patched, pruned, defaulted, and with its field owners."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any, Generic, NamedTuple, cast
 
@@ -35,9 +35,7 @@ def requested(request: Request, target: Target[T], old: T | None, now: datetime)
         new = cast(T, request.body)
     if target.prune:
         new = target.prune(new, unknown)
-    if unknown or request.strays:
-        report_strays(request, new, unknown)
-    new = target.defaults(placed(request, new))
+    new = target.defaults(received(request, new, unknown))
     if len(new.metadata.owner_references) > 1:
         new = _with_distinct_owners(request, new)
     if is_apply:
@@ -46,6 +44,13 @@ def requested(request: Request, target: Target[T], old: T | None, now: datetime)
         new = with_metadata(new, deletion_timestamp=None, deletion_grace_period_seconds=None)  # Nobody owns these.
     owners = ownership.track(old, new, target.schema, request.manager, request.subresource, now, target.ignored)
     return replace(new, metadata=replace(new.metadata, managed_fields=owners))
+
+
+def received(request: Request, obj: T, unknown: Sequence[str] = ()) -> T:
+    """As `placed`, once `fieldValidation` has had its say on the fields that were passed over."""
+    if unknown or request.strays:
+        _report_strays(request, obj, unknown)
+    return placed(request, obj)
 
 
 def placed(request: Request, obj: T) -> T:
@@ -78,7 +83,7 @@ def _with_distinct_owners(request: Request, obj: T) -> T:
     return with_metadata(obj, owner_references=tuple(dict.fromkeys(owners)))
 
 
-def report_strays(request: Request, obj: T, unknown: list[str]) -> None:
+def _report_strays(request: Request, obj: T, unknown: Sequence[str]) -> None:
     strays = (*request.strays, *(f"unknown field {field_errors.quoted(path)}" for path in unknown))
     if request.field_validation == "Strict":
         problem = f"strict decoding error: {', '.join(strays)}"

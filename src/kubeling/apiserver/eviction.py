@@ -10,7 +10,7 @@ from kubeling.api.model import replace
 from kubeling.api.policy_v1 import Eviction, PodDisruptionBudget
 from kubeling.api.selectors import selector
 from kubeling.apiserver import deletion, writes
-from kubeling.apiserver.bodies import placed
+from kubeling.apiserver.bodies import received
 from kubeling.apiserver.kind import Write
 from kubeling.apiserver.served import Served
 from kubeling.client.request import Reply, Request
@@ -26,7 +26,7 @@ async def evict(api: "ApiServer", pods: Served[Any], request: Request) -> Reply:
     asked = cast(Eviction, request.body)
     if asked.metadata.name != request.name:
         raise errors.BadRequest("name in URL does not match name in Eviction object")
-    write = Write("CREATE", request, placed(request, asked), None, api.clock.now())
+    write = Write("CREATE", request, received(request, asked), None, api.clock.now())
     await api.admission.mutate(write)
     await api.admission.validate(write)
     options = write.new.delete_options or DeleteOptions()

@@ -56,9 +56,8 @@ async def create(api: "ApiServer", served: Served[T], request: Request) -> Reply
 async def unstored(api: "ApiServer", request: Request, cls: type[T]) -> Write[T]:
     """The start of a create whose object is answered and not kept, such as a review."""
     now = api.clock.now()
-    write = Write(
-        "CREATE", request, requested(request, Target(cls, schema_of(cls), with_defaults), None, now), None, now
-    )
+    new = requested(request, Target(cls, schema_of(cls), with_defaults), None, now)
+    write = Write("CREATE", request, with_metadata(new, uid="", creation_timestamp=None, self_link=""), None, now)
     await api.admission.mutate(write)
     return write
 

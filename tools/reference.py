@@ -64,7 +64,7 @@ def environment(kubeconfig: Path) -> dict[str, str]:
 def running(home: Path, parts: Collection[str] = PARTS, flags: Mapping[str, str] = EMPTY) -> Iterator[list[Process]]:
     """Writes `home/kubeconfig`; without the API server among the parts, they join the cluster that it names."""
     install()
-    port, *etcd_ports = _free_ports(3)
+    port, *etcd_ports = free_ports(3)
     _write_files(home)
     if "apiserver" in parts:
         _write_credentials(home, f"https://127.0.0.1:{port}")
@@ -79,7 +79,7 @@ def running(home: Path, parts: Collection[str] = PARTS, flags: Mapping[str, str]
         yield processes
 
 
-def _free_ports(count: int) -> list[int]:
+def free_ports(count: int) -> list[int]:
     with contextlib.ExitStack() as stack:
         return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 

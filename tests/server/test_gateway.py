@@ -89,10 +89,3 @@ def test_warnings_stay_within_what_clients_read(api):
     strays = {f"stray-{index}-{'x' * 300}": 1 for index in range(200)}
     warnings = api.post(api.path("configmaps"), {"metadata": {"name": "a"}, **strays}).warnings
     assert [len(warning) for warning in warnings] == [256] * 16
-
-
-def test_what_is_too_deep_for_yaml_is_still_served_as_json(api):
-    path = api.path("controllerrevisions")
-    api.post(path, '{"metadata": {"name": "deep"}, "data": ' + '{"a":' * 400 + "1" + "}" * 401).ok()
-    assert api.get(path, headers={"Accept": "application/yaml"}).code == 406
-    assert api.get(path).code == 200

@@ -8,6 +8,7 @@ from kubeling.api import errors, field_errors
 from kubeling.api.codec import DecodeError, encode, from_json, to_json
 from kubeling.api.model import replace
 from kubeling.api.objects import CustomObject, T, with_metadata
+from kubeling.apiserver.limits import require_modest
 from kubeling.client.request import Request
 from kubeling.rules import ownership
 from kubeling.rules.merge_schema import MergeSchema
@@ -139,6 +140,7 @@ def _patched(request: Request, target: Target[T], old: T | None, unknown: list[s
             "application/json-patch+json, application/merge-patch+json, application/apply-patch+yaml"
         )
     document = patched(to_json(old), request.patch, cast(Any, request.patch_type), target.schema)
+    require_modest(encode(document))
     try:
         new = from_json(document, target.type, unknown, casts=request.patch_type == "strategic")
     except DecodeError as error:

@@ -12,6 +12,7 @@ from kubeling.api.model import replace
 from kubeling.api.objects import CustomObject, Object
 from kubeling.api.resource import Resource
 from kubeling.apiserver.bodies import placed
+from kubeling.apiserver.limits import require_shallow
 from kubeling.client.request import PATCH_MEDIA_TYPES, Request
 from kubeling.server.exchange import JSON, PROTOBUF, YAML
 
@@ -57,6 +58,7 @@ def read_patch(request: Request, data: bytes, content_type: str) -> None:
         except ValueError as error:
             raise errors.BadRequest(f"error decoding YAML: error converting YAML to JSON: yaml: {error}") from None
     else:
+        require_shallow(data)
         request.strays = _duplicates(request, data)
 
 
@@ -75,6 +77,7 @@ def _decoded(request: Request, data: bytes, content_type: str, cls: type[B], api
     unknown: list[str] = []
     try:
         if media_type == JSON:
+            require_shallow(data)
             body = decode(data, cls, unknown)
             request.strays = _duplicates(request, data)
         else:
@@ -151,11 +154,8 @@ def _duplicates(request: Request, data: bytes) -> tuple[str, ...]:
     """Finding them takes a second, slower parse, so only a client that asks for field validation pays for it."""
     if request.field_validation not in ("Strict", "Warn"):
         return ()
-    try:
-        paths = _repeated_keys(json.loads(data, object_pairs_hook=tuple), "")
-        return tuple(f"duplicate field {quoted(path)}" for path in paths)
-    except RecursionError:
-        raise errors.BadRequest("the object is nested too deeply") from None
+    paths = _repeated_keys(json.loads(data, object_pairs_hook=tuple), "")
+    return tuple(f"duplicate field {quoted(path)}" for path in paths)
 
 
 def _repeated_keys(value: object, path: str) -> Iterator[str]:

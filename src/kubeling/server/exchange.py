@@ -7,7 +7,6 @@ import msgspec
 
 JSON, YAML, PROTOBUF = "application/json", "application/yaml", "application/vnd.kubernetes.protobuf"
 TEXT = "text/plain; charset=utf-8"
-BODY_LIMIT = 3 * 2**20
 
 
 class Call(msgspec.Struct):

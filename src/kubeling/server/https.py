@@ -11,11 +11,12 @@ from typing import Self
 from aiohttp import web
 
 from kubeling.api import errors
+from kubeling.apiserver.limits import MOST_BYTES, too_large
 from kubeling.apiserver.pipeline import ApiServer
 from kubeling.base.environment import Environment
 from kubeling.server.address import Address
 from kubeling.server.credentials import Credentials, kubeconfig, write_privately
-from kubeling.server.exchange import BODY_LIMIT, Call, Upgrade
+from kubeling.server.exchange import Call, Upgrade
 from kubeling.server.gateway import Gateway
 from kubeling.server.tls import Tls
 
@@ -147,15 +148,15 @@ async def _read(request: web.BaseRequest, patience: float) -> bytes:
     body = bytearray()
     try:
         body += request.content.read_nowait()
-        while len(body) <= BODY_LIMIT and not request.content.at_eof():
+        while len(body) <= MOST_BYTES and not request.content.at_eof():
             async with asyncio.timeout(patience):
                 body += await request.content.readany()
     except TimeoutError:
         raise errors.Timeout(f"Timeout: the body of the request stopped arriving for {patience:g} seconds") from None
     except (web.RequestPayloadError, ConnectionError) as error:
         raise errors.BadRequest(f"the body of the request could not be read: {error}") from None
-    if len(body) > BODY_LIMIT:
-        raise errors.RequestEntityTooLarge(f"Request entity too large: limit is {BODY_LIMIT}")
+    if len(body) > MOST_BYTES:
+        raise too_large()
     return bytes(body)
 
 

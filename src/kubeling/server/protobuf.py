@@ -13,6 +13,7 @@ from google.protobuf.message import DecodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from kubeling.api.codec import parse_json
+from kubeling.apiserver.limits import require_shallow
 
 _MAGIC = b"k8s\0"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -83,6 +84,7 @@ def _time(time: Any) -> str | None:
 
 
 def _embedded_json(raw: bytes) -> Any:
+    require_shallow(raw)
     return parse_json(raw) if raw else None
 
 

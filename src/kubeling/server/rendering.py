@@ -130,10 +130,7 @@ async def recoded(answer: Answer, media_type: str) -> Answer:
     if media_type == YAML:
         from kubeling.base import yaml
 
-        try:
-            # YAML is written slowly, and a long answer would hold up everyone else.
-            text = await asyncio.to_thread(lambda: yaml.dump(parse_json(body)))
-            return Answer(text.encode(), answer.code, YAML, answer.headers)
-        except RecursionError:
-            raise errors.NotAcceptable("the answer is nested too deeply for YAML; ask for JSON") from None
+        # YAML is written slowly, and a long answer would hold up everyone else.
+        text = await asyncio.to_thread(lambda: yaml.dump(parse_json(body)))
+        return Answer(text.encode(), answer.code, YAML, answer.headers)
     return Answer(msgspec.json.format(body), answer.code, answer.content_type, answer.headers)

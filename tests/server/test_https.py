@@ -3,9 +3,11 @@
 import asyncio
 import contextlib
 import json
+import shutil
 import socket
 import ssl
-from http.client import IncompleteRead
+import subprocess
+from http.client import HTTPSConnection, IncompleteRead
 from urllib.parse import urlsplit
 
 import pytest
@@ -17,10 +19,12 @@ from kubeling.base.clock import Clock
 from kubeling.base.environment import Environment
 from kubeling.base.loop import run_in_real_time
 from kubeling.base.streams import Streams
+from kubeling.server import https
 from kubeling.server.address import Address
 from kubeling.server.https import Server
 from kubeling.storage.store import Store
 from tools.api import Api
+from tools.waiting import eventually
 
 MAPS = "/api/v1/namespaces/default/configmaps"
 
@@ -140,3 +144,47 @@ def test_nothing_is_shown_while_the_disk_fails(tmp_path):
         assert "[-]etcd failed" in client.get("/readyz").text
 
     serve(tmp_path, story, store=FullDisk())
+
+
+def test_certificates_are_read_again_when_their_files_change(tmp_path):
+    line = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=ann/O=system:masters "
+        "-addext subjectAltName=IP:127.0.0.1 -keyout own.key -out own.crt"
+    )
+    subprocess.run(line.split(), cwd=tmp_path, check=True, capture_output=True)
+    certificate, key = tmp_path / "own.crt", tmp_path / "own.key"
+    context = ssl.create_default_context(cafile=certificate)
+    context.load_cert_chain(certificate, key)
+
+    def story(server, client):
+        def status():
+            with contextlib.closing(HTTPSConnection(urlsplit(server.url).netloc, context=context)) as connection:
+                connection.request("GET", MAPS)
+                return connection.getresponse().status
+
+        with pytest.raises(ssl.SSLCertVerificationError):
+            status()
+        for source, name in [(key, "tls.key"), (certificate, "tls.crt"), (certificate, "client-ca.crt")]:
+            shutil.copy(source, tmp_path / name)
+        assert status() == 200
+        (tmp_path / "client-ca.crt").unlink()
+        with pytest.raises(OSError):
+            status()
+        shutil.copy(certificate, tmp_path / "client-ca.crt")
+        assert status() == 200
+        (tmp_path / "tls.crt").write_text("half written")
+        assert status() == 200
+
+    serve(tmp_path, story)
+
+
+def test_a_watcher_that_stops_reading_is_dropped(tmp_path, monkeypatch):
+    monkeypatch.setattr(https, "STALL_SECONDS", 2)
+
+    def story(server, client):
+        with client.watch(MAPS):
+            for index in range(30):
+                client.post(MAPS, {"metadata": {"name": f"m{index}"}, "data": {"text": "x" * 1_000_000}}).ok()
+            eventually(lambda: 'apiserver_longrunning_requests{verb="WATCH"} 0' in client.get("/metrics").text)
+
+    serve(tmp_path, story)

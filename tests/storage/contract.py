@@ -11,7 +11,7 @@ from kubeling.base.clock import Clock
 from kubeling.base.environment import Environment
 from kubeling.base.streams import Streams
 from kubeling.storage import table as tables
-from kubeling.storage.store import Stale
+from kubeling.storage.store import Stale, Swap
 
 
 def named(name, namespace="default", **data):
@@ -50,6 +50,18 @@ class Contract:
                 with pytest.raises(Stale):
                     await stale
             assert table.get("a", "default") == second
+
+        run(opener, story)
+
+    def test_objects_that_go_together_change_together_or_not_at_all(self, opener):
+        async def story(store, table):
+            quotas = store.table("resourcequotas")
+            before = await store.commit(quotas, None, named("quota", used="0"))
+            charge = [Swap(quotas, before, replace(before, data=Map(used="1")))]
+            made = await store.commit(table, None, named("a"), charge)
+            with pytest.raises(Stale):
+                await store.commit(table, None, named("b"), charge)
+            assert (table.listed(), quotas.get("quota", "default").data) == ([made], {"used": "1"})
 
         run(opener, story)
 

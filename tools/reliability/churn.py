@@ -5,13 +5,15 @@ import re
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from http.client import HTTPException
 from pathlib import Path
 
 from tools.api import Api
 from tools.reliability.servers import deployment, up
+from tools.waiting import eventually
 
-_WATCHERS, _REPLICAS, _SECONDS_A_ROLLOUT, _SAMPLES = 200, 25, 5, 20
+_WATCHERS, _REPLICAS, _SECONDS_A_ROLLOUT, _SAMPLES = 200, 10, 5, 20
 _PODS = "/api/v1/namespaces/default/pods"
 
 
@@ -27,10 +29,24 @@ def _metric(text: str, name: str) -> float:
     return sum(map(float, re.findall(rf"^{name}(?:{{.*}})? (\S+)$", text, re.MULTILINE)))
 
 
+def _fill_history(api: Api) -> None:
+    """History and the event log grow until they reach their bounds. A quick burst of pods takes them there."""
+    for replicas in (300, 0) * 10:
+        api.apply(deployment("burst", replicas))
+        eventually(partial(_has_running, api, replicas), timeout=600)
+
+
+def _has_running(api: Api, count: int) -> bool:
+    ready = api.read("deploy", "burst")["status"].get("readyReplicas", 0)
+    return ready == count if count else not api.list("pods", limit=1)
+
+
 def run(folder: Path, seconds: int) -> str:
     """On Linux, where /metrics tells the process's memory."""
     home, rollouts = folder / "cluster", seconds // _SECONDS_A_ROLLOUT
-    with ThreadPoolExecutor(_WATCHERS) as pool, up(home) as (_, api), api.watch(_PODS):
+    with ThreadPoolExecutor(_WATCHERS) as pool, up(home) as (_, api), contextlib.ExitStack() as stack:
+        _fill_history(api)
+        stack.enter_context(api.watch(_PODS))
         watchers, began = [pool.submit(_count_events, api) for _ in range(_WATCHERS)], time.monotonic()
         print("seconds  pods  watches  memory MiB  state.db MiB  journal MiB  CPU s")
         for number in range(1, rollouts + 1):

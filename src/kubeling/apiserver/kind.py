@@ -16,6 +16,7 @@ from kubeling.api.resource import Resource
 from kubeling.client.request import Reply, Request
 from kubeling.rules.defaults import with_defaults
 from kubeling.rules.merge_schema import MergeSchema
+from kubeling.storage.store import Swap
 
 if TYPE_CHECKING:
     from kubeling.apiserver.pipeline import ApiServer
@@ -34,6 +35,8 @@ class Write(msgspec.Struct, Generic[T], gc=False):
     """In a delete, the same as `old`."""
     old: T | None
     now: datetime
+    along: tuple[Swap, ...] = ()
+    """Other objects that change in the same commit, or not at all."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

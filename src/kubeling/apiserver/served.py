@@ -15,7 +15,7 @@ from kubeling.apiserver.kind import Kind, Strategy, Write
 from kubeling.client.request import Watch
 from kubeling.rules.merge_schema import MergeSchema, schema_of
 from kubeling.rules.validation import validate_part
-from kubeling.storage.store import Store
+from kubeling.storage.store import Store, Swap
 from kubeling.storage.table import Table
 
 _WITH_ANY_FINALIZER = {
@@ -106,11 +106,12 @@ class Served(Generic[T]):
             raise errors.not_found(self.resource, name)
         return obj
 
-    async def commit(self, old: T | None, new: T) -> T:
+    async def commit(self, old: T | None, new: T, along: tuple[Swap, ...] = ()) -> T:
         """Raises Stale."""
         if (storage := self.kind.storage) is None:
-            return await self.store.commit(self.table, old, new)
-        stored = await self.store.commit(self.table, self._stored(old) if old else None, await storage.write(new))
+            return await self.store.commit(self.table, old, new, along)
+        before = self._stored(old) if old else None
+        stored = await self.store.commit(self.table, before, await storage.write(new), along)
         return cast(T, (await storage.read([stored]))[0])
 
     async def rehearse(self, new: T) -> T:

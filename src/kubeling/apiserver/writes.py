@@ -177,7 +177,7 @@ async def store(api: "ApiServer", served: Served[T], write: Write[T]) -> T:
         return new
     elif _changes_nothing(old, new) and not served.needs_migration(old):
         return old
-    return await (served.rehearse(new) if write.request.dry_run else served.commit(old, new))
+    return await (served.rehearse(new) if write.request.dry_run else served.commit(old, new, write.along))
 
 
 def _changes_nothing(old: T, new: T) -> bool:

@@ -9,7 +9,7 @@ import click
 from kubeling.agent import Agent, Scripts
 from kubeling.agent.registration import register
 from kubeling.api.core_v1 import Pod
-from kubeling.cli import options
+from kubeling.cli import logs, options
 from kubeling.cli.remote import run_against
 from kubeling.client.kubeconfig import KubeconfigError, load
 from kubeling.cluster.errors import InputError
@@ -26,6 +26,7 @@ from kubeling.cluster.settings import DEFAULT_NODES
 @options.static_pods
 @options.strict
 @options.scripts
+@logs.options
 def agent(
     kubeconfig: Path,
     nodes: int,

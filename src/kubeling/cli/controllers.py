@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from kubeling.cli import options
+from kubeling.cli import logs, options
 from kubeling.cli.remote import run_against
 from kubeling.client.kubeconfig import KubeconfigError, load
 from kubeling.cluster.errors import InputError
@@ -18,6 +18,7 @@ _MANAGER = "kube-controller-manager"
 @click.command()
 @options.kubeconfig
 @click.option("--disable", multiple=True, metavar="NAME,...", help="Controllers to leave out.")
+@logs.options
 def controllers(kubeconfig: Path, disable: Sequence[str]) -> None:
     """Run the built-in controllers against a cluster until Ctrl-C, in place of kube-controller-manager."""
     try:

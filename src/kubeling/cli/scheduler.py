@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from kubeling.cli import options
+from kubeling.cli import logs, options
 from kubeling.cli.remote import run_against
 from kubeling.scheduler import Scheduler
 
@@ -12,6 +12,7 @@ from kubeling.scheduler import Scheduler
 @click.command()
 @options.kubeconfig
 @options.scheduler("")
+@logs.options
 def scheduler(kubeconfig: Path, scheduler: Scheduler) -> None:
     """Schedule a cluster's pods until Ctrl-C.
 

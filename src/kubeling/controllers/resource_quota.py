@@ -14,7 +14,7 @@ from kubeling.runtime.part import Runtime
 from kubeling.runtime.queue import WorkQueue
 
 _RECOUNT_SECONDS = 300
-"""Admission may have charged for an object that was then not stored."""
+"""Upstream's admission may have charged for an object that was then not stored."""
 
 
 class ResourceQuotaController:
@@ -31,7 +31,7 @@ class _Accountant:
         self._kinds: EveryKind | None = None
         """Nothing is followed until there is a quota."""
         self._queue: WorkQueue[Key] = WorkQueue(runtime.env, "controller resourcequota", self._count, describe=display)
-        # Admission raises `used` before the object is stored, so a recount on that write would undo it.
+        # Upstream's admission raises `used` before the object is stored, so a recount on that write would undo it.
         runtime.subscribe(ResourceQuota, self._quota_changed, Changed.ADDED | Changed.SPEC)
 
     def _quota_changed(self, old: ResourceQuota | None, new: ResourceQuota | None, flags: int) -> None:

@@ -8,7 +8,6 @@ from kubeling.api.builtin import GIT_VERSION, MAJOR, MINOR
 from kubeling.api.meta_v1 import StatusDetails
 from kubeling.apiserver.pipeline import ApiServer
 from kubeling.base.metrics import Family, Labels, stopwatch
-from kubeling.client.node_access import STREAMED
 from kubeling.client.request import Request
 from kubeling.server.exchange import Answer
 from kubeling.server.rendering import failure
@@ -56,14 +55,14 @@ class Traffic:
 
 def _labels(request: Request) -> Labels:
     """None of them is the caller's own text, which could make series without end."""
-    resource, part = request.resource, request.subresource
+    resource = request.resource
     return (
         "apiserver",
         "All" if request.dry_run else "",
         resource.group,
         resource.plural,
         "resource" if request.name or request.verb == "create" else "namespace" if request.namespace else "cluster",
-        part if not part or part in STREAMED or resource.subresource(part) else "other",
+        request.subresource,
         "APPLY" if request.patch_type == "apply" else _VERBS.get(request.verb) or request.verb.upper(),
         resource.version,
     )

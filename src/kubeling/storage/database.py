@@ -115,6 +115,6 @@ def _check(connection: sqlite3.Connection) -> None:
 def _failing_as(verb: str, path: Path) -> Iterator[None]:
     try:
         yield
-    except (sqlite3.Error, StorageError, UnicodeError) as error:
+    except (sqlite3.Error, StorageError, OSError, UnicodeError) as error:
         is_busy = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
         raise StorageError(f"cannot {verb} {path}: {'another process is using it' if is_busy else error}") from None

@@ -17,7 +17,7 @@ from kubeling.api.objects import Object, T, key_of, with_metadata
 from kubeling.base.environment import Environment, log
 from kubeling.storage.etcd_gateway import PATIENCE, EtcdGateway, KeyValue, Range, Transaction
 from kubeling.storage.records import FORMAT_VERSION, StorageError, read_object, record_key, require_known_format
-from kubeling.storage.store import Stale, Store
+from kubeling.storage.store import Stale, Store, Swap
 from kubeling.storage.table import Change, Table
 
 _HEAD, _FORMAT = "#head", "#format"
@@ -29,7 +29,8 @@ Seeds = Sequence[tuple[str, Object]]
 
 @dataclass(slots=True)
 class _Write:
-    new: Object | None
+    objects: dict[bytes, Object | None]
+    """By key. The mirror takes these in place of decoding them, which keeps their parts shared."""
     revision: int = 0
     """Set once the mirror has seen it."""
 
@@ -46,7 +47,7 @@ class EtcdStore(Store):
         self._start, self._end = self._key(""), self._key("")[:-1] + b"0"  # `0` follows `/`
         self._writes: dict[bytes, _Write] = {}
         """By token."""
-        self._arriving: _Write | None = None
+        self._arriving: dict[bytes, Object | None] = {}
         self._busy: dict[bytes, asyncio.Event] = {}
         self._advanced = asyncio.Event()
         self._asking, self._questions, self._answered = asyncio.Lock(), 0, 0
@@ -79,11 +80,11 @@ class EtcdStore(Store):
     async def close(self) -> None:
         await self._env.close()
 
-    async def commit(self, table: Table[T], old: T | None, new: T) -> T:
-        return with_metadata(new, resource_version=str(await self._swap(table, new, old, new)))
+    async def commit(self, table: Table[T], old: T | None, new: T, along: Sequence[Swap] = ()) -> T:
+        return with_metadata(new, resource_version=str(await self._swap(Swap(table, old, new), *along)))
 
     async def remove(self, table: Table[T], old: T) -> None:
-        await self._swap(table, old, old, None)
+        await self._swap(Swap(table, old, None))
 
     async def catch_up(self) -> None:
         """Those who wait together share one question, as long as it is asked after they came."""
@@ -105,7 +106,7 @@ class EtcdStore(Store):
     async def agree(self, name: str, proposal: bytes) -> bytes:
         """The first value that any server proposed under this name."""
         key = self._key(f"#{name}")
-        found = await self._transact(key, 0, [_put(key, proposal)], otherwise=key)
+        found = await self._transact({key: 0}, [_put(key, proposal)], otherwise=key)
         return found.value if isinstance(found, KeyValue) else proposal
 
     def _key(self, name: str) -> bytes:
@@ -114,10 +115,10 @@ class EtcdStore(Store):
     async def _get(self, name: str) -> KeyValue | None:
         return next(iter((await self._gateway.call("kv/range", {"key": self._key(name)}, Range)).kvs), None)
 
-    async def _transact(self, key: bytes, version: int, operations: list[object], otherwise: bytes) -> int | KeyValue:
-        """The new revision if the key is at that version (0: absent). If not, what `otherwise` holds."""
+    async def _transact(self, versions: dict[bytes, int], operations: list[object], otherwise: bytes) -> int | KeyValue:
+        """The new revision if each key is at its version (0: absent). If not, what `otherwise` holds."""
         request = {
-            "compare": [{"key": key, "target": "MOD", "mod_revision": version}],
+            "compare": [{"key": key, "target": "MOD", "mod_revision": at} for key, at in versions.items()],
             "success": operations,
             "failure": [{"request_range": {"key": otherwise}}],
         }
@@ -134,10 +135,10 @@ class EtcdStore(Store):
             require_known_format(int(found.value))
             return
         self._was_empty, marker = True, self._key(_FORMAT)
-        puts = [_put(self._key(record_key(table, *key_of(obj))), _value(obj)) for table, obj in self._seeds]
+        puts = [_change(self._key(record_key(table, *key_of(obj))), obj) for table, obj in self._seeds]
         puts += [_put(self._key(_HEAD), b"-"), _put(marker, b"%d" % FORMAT_VERSION)]
         for start in range(0, len(puts), _OPERATIONS):
-            await self._transact(marker, 0, puts[start : start + _OPERATIONS], otherwise=marker)
+            await self._transact({marker: 0}, puts[start : start + _OPERATIONS], otherwise=marker)
 
     async def _load(self) -> None:
         rows: list[KeyValue] = []
@@ -152,22 +153,26 @@ class EtcdStore(Store):
         objects = [(place[0], self._read(row)) for row in rows if (place := self._place(row))]
         self.restore(objects, next(row.mod_revision for row in rows if row.key == self._key(_HEAD)))
 
-    async def _swap(self, table: Table[T], obj: T, old: T | None, new: T | None) -> int:
-        key = self._key(record_key(table.name, *key_of(obj)))
-        while earlier := self._busy.get(key):  # It would win, so there is no use in asking etcd.
-            await earlier.wait()
-        self._compare(table, obj, old)
-        token, head = secrets.token_hex(12).encode(), self._key(_HEAD)
-        write = self._writes[token] = _Write(new)
-        self._busy[key] = asyncio.Event()
+    async def _swap(self, *swaps: Swap) -> int:
+        by_key = {self._key(record_key(swap.table.name, *swap.key)): swap for swap in swaps}
+        while rival := next((self._busy[key] for key in by_key if key in self._busy), None):
+            await rival.wait()  # It would win, so there is no use in asking etcd.
+        for swap in swaps:
+            self._compare(swap.table, swap.key, swap.old)
+        token, head, done = secrets.token_hex(12).encode(), self._key(_HEAD), asyncio.Event()
+        write = self._writes[token] = _Write({key: swap.new for key, swap in by_key.items()})
+        self._busy |= dict.fromkeys(by_key, done)
         try:
-            operations = [_put(head, token), _put(key, _value(new)) if new else {"request_delete_range": {"key": key}}]
-            outcome = await self._transact(key, int(old.metadata.resource_version) if old else 0, operations, head)
+            versions = {key: int(old.metadata.resource_version) if old else 0 for key, (_, old, _) in by_key.items()}
+            operations = [_put(head, token), *(_change(key, new) for key, new in write.objects.items())]
+            outcome = await self._transact(versions, operations, otherwise=head)
             async with _within_patience():
                 await self._reach(outcome if isinstance(outcome, int) else outcome.mod_revision)
         finally:
             del self._writes[token]
-            self._busy.pop(key).set()
+            for key in by_key:
+                del self._busy[key]
+            done.set()
         if not write.revision:
             raise Stale
         return write.revision
@@ -206,16 +211,14 @@ class EtcdStore(Store):
     def _mirror(self, row: KeyValue) -> None:
         self._watched = row.mod_revision
         if row.key == self._key(_HEAD):
-            self.revision, self._arriving = row.mod_revision, self._writes.get(row.value)
+            self.revision, self._arriving = row.mod_revision, {}
+            if own := self._writes.get(row.value):
+                own.revision, self._arriving = row.mod_revision, own.objects
         elif place := self._place(row):
-            (name, namespace, object_name), own, self._arriving = place, self._arriving, None
-            table, new = self.table(name), None
-            if own:
-                own.revision = row.mod_revision
-            if row.value:
-                new = self._read(row, own.new if own else None)
-            if (old := table.get(object_name, namespace)) or new:
-                self._apply(table, Change(row.mod_revision, old, new), namespace, object_name)
+            table, namespace, name = self.table(place[0]), place[1], place[2]
+            new = self._read(row, self._arriving.pop(row.key, None)) if row.value else None
+            if (old := table.get(name, namespace)) or new:
+                self._apply(table, Change(row.mod_revision, old, new), namespace, name)
 
     def _place(self, row: KeyValue) -> list[str] | None:
         """Table, namespace and name, unless the key is not an object's."""
@@ -237,8 +240,8 @@ def _put(key: bytes, value: bytes) -> object:
     return {"request_put": {"key": key, "value": value}}
 
 
-def _value(obj: Object) -> bytes:
-    return encode(with_metadata(obj, resource_version=""))
+def _change(key: bytes, new: Object | None) -> object:
+    return _put(key, encode(with_metadata(new, resource_version=""))) if new else {"request_delete_range": {"key": key}}
 
 
 @contextlib.asynccontextmanager

@@ -3,11 +3,11 @@
 import asyncio
 from collections import deque
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 from kubeling.api import errors
 from kubeling.api.model import replace
-from kubeling.api.objects import Object, T, key_of, with_metadata
+from kubeling.api.objects import Key, Object, T, key_of, with_metadata
 from kubeling.storage.encodings import Encodings
 from kubeling.storage.table import Change, Table
 
@@ -19,6 +19,16 @@ LogEntry = tuple[Any, ...]
 
 class Stale(Exception):
     """The object changed after the writer read it."""
+
+
+class Swap(NamedTuple):
+    table: Table[Any]
+    old: Object | None
+    new: Object | None
+
+    @property
+    def key(self) -> Key:
+        return key_of(cast(Object, self.new or self.old))
 
 
 class Contents(NamedTuple):
@@ -55,14 +65,22 @@ class Store:
             self.tables[name] = Table(name, self._opened_at)
         return self.tables[name]
 
-    async def commit(self, table: Table[T], old: T | None, new: T) -> T:
-        """Puts `new` in the place of `old`, and returns it with its resourceVersion. Raises Stale."""
-        self._compare(table, new, old)
-        return self.place(table, old, new)
+    async def commit(self, table: Table[T], old: T | None, new: T, along: Sequence[Swap] = ()) -> T:
+        """Puts `new` in the place of `old`, and returns it with its resourceVersion. Raises Stale.
+
+        The updates `along` with it follow in the same commit: all are made, or none.
+        """
+        self._compare(table, key_of(new), old)
+        for swap in along:
+            self._compare(swap.table, swap.key, swap.old)
+        stored = self.place(table, old, new)
+        for swap in along:
+            self.place(*swap)
+        return stored
 
     async def remove(self, table: Table[T], old: T) -> None:
         """Raises Stale."""
-        self._compare(table, old, old)
+        self._compare(table, key_of(old), old)
         self._drop(table, old)
 
     def place(self, table: Table[T], old: T | None, new: T, reserved: int = 0) -> T:
@@ -140,9 +158,9 @@ class Store:
         self.revision += 1
         self._apply(table, Change(self.revision, old, None), old.metadata.namespace, old.metadata.name)
 
-    def _compare(self, table: Table[T], obj: T, expected: T | None) -> None:
+    def _compare(self, table: Table[T], key: Key, expected: T | None) -> None:
         if self.refusal:
             raise errors.internal(self.refusal)
-        current = table.get(obj.metadata.name, obj.metadata.namespace)
+        current = table.get(key[1], key[0])
         if (current and current.metadata.resource_version) != (expected and expected.metadata.resource_version):
             raise Stale

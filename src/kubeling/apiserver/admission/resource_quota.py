@@ -1,6 +1,5 @@
 """A write is refused if it would exceed a quota, and is otherwise charged to it."""
 
-from collections.abc import Awaitable
 from typing import Any
 
 from kubeling.api import core_v1 as core
@@ -10,6 +9,7 @@ from kubeling.api.resource import Resource
 from kubeling.apiserver.admission.chain import Plugin, refusal
 from kubeling.apiserver.kind import Operation, Write
 from kubeling.rules.quota import Usage, counted_resource, growth, in_scope, unstated, usage_of
+from kubeling.storage.store import Swap
 
 _CAN_GROW = ("pods", "pods/resize", "services", "persistentvolumeclaims", "persistentvolumeclaims/status")
 
@@ -25,23 +25,12 @@ class ResourceQuota(Plugin):
             return resource.namespaced and not subresource and "list" in resource.verbs
         return super().applies(operation, resource, subresource)
 
-    def validate(self, write: Write[Any]) -> Awaitable[None] | None:
-        return self._charge(write) if write.request.namespace in self._quotas.namespaces else None
-
-    async def _charge(self, write: Write[Any]) -> None:
-        charges = [(quota, _charge_to(quota, write)) for quota in self._quotas.listed(write.request.namespace)]
-        if write.request.dry_run or not self._will_be_stored(write):
-            return
-        for quota, used in charges:
-            if used:
-                charged = replace(quota, status=replace(quota.status, used=quota.status.used | used))
-                await self.api.store.commit(self._quotas, quota, charged)
-
-    def _will_be_stored(self, write: Write[Any]) -> bool:
-        """Not if its name is taken, or if it has lost a race and is about to start again."""
-        meta = write.new.metadata
-        stored = self.api.registry[write.request.resource.id].table.get(meta.name, meta.namespace)
-        return bool((stored and stored.metadata.resource_version) == (write.old and meta.resource_version))
+    def validate(self, write: Write[Any]) -> None:
+        if write.request.namespace in self._quotas.namespaces:
+            for quota in self._quotas.listed(write.request.namespace):
+                if used := _charge_to(quota, write):
+                    charged = replace(quota, status=replace(quota.status, used=quota.status.used | used))
+                    write.along += (Swap(self._quotas, quota, charged),)
 
 
 def _charge_to(quota: core.ResourceQuota, write: Write[Any]) -> Usage:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import importlib.util
 import selectors
 import sys
 import threading
@@ -88,7 +89,7 @@ def call_after_real_delay(delay: float, callback: Callable[[], object]) -> Calla
 
 
 def run_in_real_time(main: Coroutine[Any, Any, T]) -> T:
-    if sys.platform == "win32":
+    if sys.platform == "win32" or not importlib.util.find_spec("uvloop"):
         return asyncio.run(main)
     import uvloop
 

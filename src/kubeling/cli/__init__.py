@@ -1,5 +1,6 @@
 """The `kubeling` command. Each subcommand has a file, which is imported only when it runs."""
 
+import gc
 import importlib
 import logging
 import sys
@@ -18,7 +19,11 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(importlib.import_module(f"kubeling.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        gc.set_threshold(50_000)  # Imports make many objects and no garbage.
+        command: click.Command = getattr(importlib.import_module(f"kubeling.cli.{cmd_name}"), cmd_name)
+        return command
 
     def invoke(self, ctx: click.Context) -> object:
         try:

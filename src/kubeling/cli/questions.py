@@ -14,6 +14,7 @@ import click
 import msgspec
 
 from kubeling.base.loop import VirtualLoop
+from kubeling.base.memory import collect_young_only
 from kubeling.base.text import printable
 from kubeling.cli import options
 from kubeling.cluster.errors import InputError, NotSettled
@@ -48,7 +49,7 @@ class Subject:
             if not (inputs.dump or inputs.manifests or inputs.problems):
                 raise InputError("the input holds no objects")
             settings = inputs.settings(self.settings, self.nodes)
-            gc.freeze()
+            collect_young_only()
             gc.enable()
             with asyncio.Runner(loop_factory=VirtualLoop) as runner:
                 return runner.run(answer(inputs, settings))

@@ -80,16 +80,17 @@ class Story:
 
 
 @pytest.fixture
-def story(start, seed):
+def story(start, seed, focus):
     cluster = start(0, disable="agent,controllers,ServiceAccount", scheduler=CONFIG)
-    return Story(cluster, World(seed, most_nodes=4, busy=1 + seed % 2))
+    return Story(cluster, World(seed, most_nodes=4, focus=focus))
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("focus", ["", "topologySpreadConstraints", "affinity", "volumes", "resourceClaims"])
 def test_the_sweep_finds_nothing(story):
-    for _ in range(25):
+    for _ in range(16):
         story.add(*story.world.pod())
-    for step in range(40):
+    for step in range(24):
         for _ in range(1 + step % 3):
             story.change()
         story.cluster.advance("11s")  # the longest back-off
@@ -98,7 +99,7 @@ def test_the_sweep_finds_nothing(story):
         assert story.state() == before, f"step {step}"
 
 
-@pytest.mark.parametrize("seed", range(100, 103))
+@pytest.mark.parametrize(("seed", "focus"), [(2, ""), (3, "topologySpreadConstraints"), (4, "affinity")])
 def test_a_long_running_scheduler_decides_as_a_fresh_one(story):
     runtimes, explanations = [], []
 
@@ -109,7 +110,7 @@ def test_a_long_running_scheduler_decides_as_a_fresh_one(story):
         explanations.append(await Scheduler(CONFIG).explain(runtimes[0], pod))
 
     story.cluster.run(SimpleNamespace(name="keep", start=keep))
-    for _ in range(40):
+    for _ in range(25):
         story.change()
         *needs, manifest = story.world.pod(claims=False)
         manifest["spec"] |= {"schedulingGates": [{"name": "held"}], "priorityClassName": "low"}

@@ -15,6 +15,7 @@ _APPS, _ZONES, _IMAGES = ("a", "b", "c", "d"), ("z1", "z2", "z3"), ("small", "bi
 _TAINTS = [
     {"key": key, "value": "x", "effect": effect} for key in "st" for effect in ("NoSchedule", "PreferNoSchedule")
 ]
+_MOST_APPS = {"matchExpressions": [{"key": "app", "operator": "NotIn", "values": ["d"]}]}
 _REQUIRED, _PREFERRED = (f"{word}DuringSchedulingIgnoredDuringExecution" for word in ("required", "preferred"))
 
 
@@ -87,13 +88,13 @@ def fixtures() -> Iterator[Manifest]:
 
 
 class World(random.Random):
-    """`busy` scales how likely a pod is to have each constraint."""
+    """With `focus`, a field of the pod's spec, pods ask for no resources and mostly have that constraint alone."""
 
-    def __init__(self, seed: object, most_nodes: int = 30, busy: float = 1) -> None:
+    def __init__(self, seed: object, most_nodes: int = 30, focus: str = "") -> None:
         super().__init__(str(seed))
         self.nodes = [f"n{index}" for index in range(self.randint(2, most_nodes))]
         self.claims: list[Manifest] = []
-        self._busy = busy * self.choice((0.5, 1, 1.5))
+        self._focus, self._busy = focus, 0.1 if focus else self.choice((0.5, 1, 1.5))
         self._serials = itertools.count()
 
     def objects(self) -> Iterator[Manifest]:
@@ -198,11 +199,13 @@ class World(random.Random):
             ),
             "resourceClaims": (0.08 * claims, lambda: [self._device_claim(namespace, needs)]),
         }
-        spec |= {field: make() for field, (chance, make) in optional.items() if self._has(chance)}
+        spec |= {
+            field: make() for field, (chance, make) in optional.items() if self._has(chance) or field == self._focus
+        }
         if self._has(0.05):
             spec["resources"] = {"requests": {"cpu": "3"}}
             for container in spec["containers"] + spec.get("initContainers", []):
-                container["resources"]["requests"].pop("cpu", None)
+                container["resources"].get("requests", {}).pop("cpu", None)
         if self._has(0.12):
             port = {"containerPort": 80, "hostPort": 80, "protocol": self.choice(("TCP", "TCP", "UDP"))}
             spec["containers"][0]["ports"] = [port | self._some(0.4, {"hostIP": self.choice(("10.0.0.1", "10.0.0.2"))})]
@@ -223,7 +226,11 @@ class World(random.Random):
         requests |= self._some(0.7, {"memory": f"{self.choice((64, 500, 1100, 3000))}Mi"})
         requests |= self._some(0.08, {"ephemeral-storage": "4Gi"})
         limits = self._some(0.06, {GPU: "1"})
-        return {"name": name, "image": self.choice(_IMAGES), "resources": {"requests": requests, "limits": limits}}
+        return {
+            "name": name,
+            "image": self.choice(_IMAGES),
+            "resources": {} if self._focus else {"requests": requests, "limits": limits},
+        }
 
     def _affinity(self) -> Manifest:
         nodes = self._some(0.3, {_REQUIRED: {"nodeSelectorTerms": self._several(self._node_term)}})
@@ -276,7 +283,10 @@ class World(random.Random):
             each = {"topologyKey": key, "maxSkew": self.choice((1, 1, 2)), "whenUnsatisfiable": when}
             each |= {"labelSelector": self._selector()} | self._some(0.15, {"matchLabelKeys": ["version"]})
             each |= self._some(0.2, {"nodeAffinityPolicy": "Ignore"}) | self._some(0.25, {"nodeTaintsPolicy": "Honor"})
-            constraints.append(each | self._some(0.2 * (when == "DoNotSchedule"), {"minDomains": 4}))
+            each |= self._some(0.2 * (when == "DoNotSchedule"), {"minDomains": 4})
+            # The emptiest domain takes any pod, so spread seldom refuses every node unless it is short of domains.
+            strict = {"whenUnsatisfiable": "DoNotSchedule", "minDomains": 5, "labelSelector": _MOST_APPS}
+            constraints.append(each | strict if self._focus else each)
         return constraints
 
     def _volume(self, name: str, namespace: str, needs: list[Manifest]) -> Manifest:

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from kubeling.api.core_v1 import Node, Pod
-from kubeling.api.model import Struct
+from kubeling.api.model import Struct, replace
 from kubeling.rules.requests import Amounts, pod_requests
 from kubeling.scheduler.framework import Attempt, Changed, Plugin, Refusal, Wake
 from kubeling.scheduler.nodes import Formula, Mask, Nodes, Numbers
@@ -76,7 +76,10 @@ class NodeResourcesFit(Plugin):
             yield Refusal(free < amount, reason, too_small)
 
     def score(self, attempt: Attempt, fitting: Mask) -> Numbers:
-        return self.nodes.column(_allocation, attempt.info.load, self.args.scoring_strategy)
+        pod, info = attempt.pod, attempt.info
+        if pod.spec.resources:  # Upstream scores the incoming pod by its containers' requests alone.
+            info = PodInfo(replace(pod, spec=replace(pod.spec, resources=None)))
+        return self.nodes.column(_allocation, info.load, self.args.scoring_strategy)
 
     def _room(self, pod: Pod, node: str) -> bool:
         """Whether the pod would fit there, if need be by preemption."""

@@ -1,7 +1,6 @@
 """Pods come and go under 200 watchers, and one more that never reads. Prints memory and file size as it goes."""
 
 import contextlib
-import re
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +9,7 @@ from http.client import HTTPException
 from pathlib import Path
 
 from tools.api import Api
-from tools.reliability.servers import deployment, up
+from tools.reliability.servers import deployment, metric, up
 from tools.waiting import eventually
 
 _WATCHERS, _REPLICAS, _SECONDS_A_ROLLOUT, _SAMPLES = 200, 10, 5, 20
@@ -23,10 +22,6 @@ def _count_events(api: Api) -> int:
         for _ in events:
             count += 1
     return count
-
-
-def _metric(text: str, name: str) -> float:
-    return sum(map(float, re.findall(rf"^{name}(?:{{.*}})? (\S+)$", text, re.MULTILINE)))
 
 
 def _fill_history(api: Api) -> None:
@@ -56,10 +51,10 @@ def run(folder: Path, seconds: int) -> str:
                 text = api.get("/metrics").text
                 sizes = [(home / name).stat().st_size / 2**20 for name in ("state.db", "state.db-wal")]
                 print(
-                    f"{time.monotonic() - began:7.0f} {_metric(text, 'scheduler_schedule_attempts_total'):5.0f}",
-                    f"{_metric(text, 'apiserver_longrunning_requests'):8.0f}",
-                    f"{_metric(text, 'process_resident_memory_bytes') / 2**20:11.1f} {sizes[0]:13.1f} {sizes[1]:12.1f}",
-                    f"{_metric(text, 'process_cpu_seconds_total'):6.0f}",
+                    f"{time.monotonic() - began:7.0f} {metric(text, 'scheduler_schedule_attempts_total'):5.0f}",
+                    f"{metric(text, 'apiserver_longrunning_requests'):8.0f}",
+                    f"{metric(text, 'process_resident_memory_bytes') / 2**20:11.1f} {sizes[0]:13.1f} {sizes[1]:12.1f}",
+                    f"{metric(text, 'process_cpu_seconds_total'):6.0f}",
                     flush=True,
                 )
     return f"watchers by the number of events that they got: {dict(Counter(each.result() for each in watchers))}"

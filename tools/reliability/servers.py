@@ -1,6 +1,7 @@
 """One `kubeling up` as a child process, and a client of it."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -36,3 +37,7 @@ def deployment(name: str, replicas: int, image: str = "nginx") -> dict[str, obje
     template = {"metadata": {"labels": {"app": name}}, "spec": pod}
     spec = {"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template}
     return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec}
+
+
+def metric(text: str, name: str) -> float:
+    return sum(map(float, re.findall(rf"^{name}(?:{{.*}})? (\S+)$", text, re.MULTILINE)))

@@ -32,13 +32,13 @@ async def stamp(settings, ctx):
 
 
 def test_a_controller_that_runs_as_an_account_fails_on_a_missing_rule(cluster):
-    grant(cluster, "list watch update patch")
+    grant(cluster, "list watch patch")
     cluster.run(stamp, service_account="robot")
     cluster.apply(config_map("first"))
     assert cluster.get(ConfigMap, "first").data == {"seen": "yes"}
-    grant(cluster, "list watch")
+    grant(cluster, "list watch update")
     cluster.apply(config_map("second"))
-    with pytest.raises(ApiError, match=r'"system:serviceaccount:default:robot" cannot (update|patch) resource'):
+    with pytest.raises(ApiError, match=r'"system:serviceaccount:default:robot" cannot patch resource'):
         cluster.settle()
     cluster.delete(ConfigMap, "second")
 

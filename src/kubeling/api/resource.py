@@ -50,6 +50,10 @@ class Resource(Generic[T]):
     def __repr__(self) -> str:
         return f"Resource({self.id})"
 
+    def takes_patch(self, subresource: str) -> bool:
+        found = self.subresource(subresource)
+        return found is None or "patch" in found.verbs
+
     def subresource(self, name: str) -> Subresource | None:
         return next((subresource for subresource in self.subresources if subresource.name == name), None)
 

@@ -43,9 +43,7 @@ class CheckedClient(DirectClient):
     async def send(self, request: Request) -> Reply:
         request.user, cls = self._user, request.resource.type
         is_users_class = cls is not CustomObject and cls not in catalog.BY_TYPE
-        if is_users_class and request.base and request.body:
-            request.verb, request.patch = "patch", update_as_patch(request.base, request.body)
-        elif (body := request.body) is not None:
+        if (body := request.body) is not None and not (is_users_class and request.base):
             unknown: list[str] = []
             try:
                 request.body = decode(encode(body), catalog.type_of(body.api_version, body.kind), unknown)
@@ -54,6 +52,9 @@ class CheckedClient(DirectClient):
                     f"{body.kind} {quoted(body.metadata.name)} is not well formed: {error}"
                 ) from None
             request.strays += tuple(f"unknown field {quoted(path)}" for path in unknown)
+        if request.base and body and request.resource.takes_patch(request.subresource):
+            # As over HTTP, so that a role which is enough here is enough on any cluster.
+            request.verb, request.patch = "patch", update_as_patch(request.base, body)
         reply = await super().send(request)
         if not is_users_class:
             return reply

@@ -131,8 +131,7 @@ class HttpClient(Client):
 
     async def _change(self, request: Request, old: Object, new: Object) -> Call:
         patch = update_as_patch(old, new)
-        subresource = request.resource.subresource(request.subresource)
-        if subresource is None or "patch" in subresource.verbs:
+        if request.resource.takes_patch(request.subresource):
             return _write("PATCH", request, patch, PATCH_MEDIA_TYPES["merge"])
         # A namespace's `finalize` takes no patch, so ours is applied to the server's own JSON.
         _, current = await self._connection.call(_call("GET", replace(request, subresource=""), {}))

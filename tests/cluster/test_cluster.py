@@ -137,6 +137,15 @@ def test_a_restore_keeps_the_address_and_the_credentials(cluster):
     assert listed.split() == ["node-1", "node-2", "node-3"]
 
 
+def test_a_served_cluster_never_gives_out_a_uid_again(cluster):
+    snapshot, uids = cluster.snapshot(), set()
+    assert cluster.kubeconfig
+    for _ in range(3):
+        uids.add(cluster.apply(pod("web"))[0].metadata.uid)
+        cluster.restore(snapshot)
+    assert len(uids) == 3
+
+
 def test_wait_for_moves_the_clock_no_further_than_needed(cluster):
     start = cluster.now
     cluster.apply([pod("slow", script="readyAfter: 5m"), deployment("web")])

@@ -60,8 +60,10 @@ class Simulation:
             )
         else:
             settings, streams, time, self._guests = origin, Streams(origin.seed), origin.start.timestamp(), ()
-        # Outside clients remember times and resourceVersions, so for them neither goes back.
-        clock.set(max(time, clock.time()) if self._served else time)
+        if self._served:  # Outside clients remember times, resourceVersions and UIDs, so none of those comes again.
+            time = max(time, clock.time())
+            streams["uids"].seed(f"{settings.seed}/uids from {least_revision}")
+        clock.set(time)
         self.assembly = Assembly(self.store, Environment(clock, streams, self._note_failure), settings)
 
     async def start(self) -> None:

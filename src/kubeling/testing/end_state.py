@@ -24,21 +24,20 @@ _UNORDERED = frozenset(["conditions", "endpoints", "addresses", "notReadyAddress
 _VARYING = re.compile(
     r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)|\b\d{1,3}(\.\d{1,3}){3}\b"
 )
-_WORD = re.compile(r"[a-z0-9][a-z0-9.-]*")
 
 
 def end_state(store: Store) -> EndState:
     objects = [obj for name, table in store.tables.items() if name not in _LEFT_OUT for obj in table.values()]
     aliases = {obj.metadata.name: f"{obj.metadata.generate_name}*" for obj in objects if _has_generated_name(obj)}
     aliases |= {node.metadata.name: "*" for node in store.table("nodes").values()}
+    # Also within a longer name, since children are often called after their owner.
+    choices = "|".join(map(re.escape, sorted(aliases, key=len, reverse=True)))
+    aliased = re.compile(rf"(?<![a-z0-9])(?:{choices})(?![a-z0-9])")
     state = EndState()
     for obj in objects:
         text = _VARYING.sub("*", _essentials(obj))
-        text = (
-            _WORD.sub(lambda word: aliases.get(word[0], word[0]), text)
-            if any(map(text.__contains__, aliases))
-            else text
-        )
+        if aliases:
+            text = aliased.sub(lambda name: aliases[name[0]], text)
         plain = _sorted(parse_json(text))
         name = "/".join(filter(None, [obj.metadata.namespace, plain["metadata"]["name"]]))
         state[f"{obj.kind} {name}", encode(plain)] += 1

@@ -99,7 +99,7 @@ class _Candidate:
 
     async def _resign(self) -> None:
         """So that a successor need not wait for the Lease to run out."""
-        if lease := self._held:
+        if self._term and (lease := self._held):
             with contextlib.suppress(ApiError, TimeoutError):
                 async with asyncio.timeout(0.5):
                     await self._runtime.client.update(

@@ -98,7 +98,7 @@ class _Process(Client):
         self._client.record(occurrence)
 
     async def send(self, request: Request) -> Reply:
-        if self._crashed:
+        if self._crashed or self._env.closed:  # A fault would hold up the restore that is ending this process.
             raise asyncio.CancelledError
         if request.verb == "watch":
             return Reply(_Watch(self, (await self._client.send(request)).value))

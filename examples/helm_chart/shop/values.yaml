@@ -1,0 +1,2 @@
+cpu: 250m
+settings: shop  # the ConfigMap that the pods read

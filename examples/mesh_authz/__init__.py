@@ -1,0 +1,1 @@
+"""An operator that turns AuthorizationPolicy objects into Envoy RBAC filters for each workload."""

@@ -58,3 +58,23 @@ def test_a_bad_file_gets_one_line(tmp_path, content, complaint):
     assert done.returncode == 2
     assert "bad.yaml:" in line
     assert complaint in line
+
+
+ENVTEST = """
+import kubernetes, os
+client = kubernetes.config.new_client_from_config(os.environ["KUBECONFIG"])
+api = kubernetes.client.CoreV1Api(client)
+api.create_namespace({"metadata": {"name": "a"}})
+pod = api.create_namespaced_pod("a", {"metadata": {"name": "a"}, "spec": {"containers": [{"name": "a", "image": "a"}]}})
+api.delete_namespace("a")
+for event in kubernetes.watch.Watch().stream(api.list_namespace, resource_version=pod.metadata.resource_version):
+    if event["type"] == "DELETED":
+        break
+lists = api.list_node, api.list_pod_for_all_namespaces, api.list_service_account_for_all_namespaces
+print(pod.spec.volumes, [len(each().items) for each in lists])
+"""
+
+
+def test_the_envtest_preset_runs_no_workloads_and_still_removes_what_is_deleted():
+    done = up("--preset", "envtest", "-f", SHOP, "--", sys.executable, "-c", ENVTEST)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "None [0, 0, 0]\n", "")

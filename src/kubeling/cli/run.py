@@ -18,9 +18,12 @@ from kubeling.runtime.part import Part
 
 def _names_in(file: Path) -> dict[str, object]:
     """The file stays loaded as a module, since its classes' annotations are looked up there later."""
-    sys.path.insert(0, str(file.resolve().parent))
+    root, packages = file.resolve().parent, list[str]()
+    while (root / "__init__.py").exists():  # so that a file in a package can import its neighbours
+        root, packages = root.parent, [root.name, *packages]
+    sys.path.insert(0, str(root))
     module = sys.modules["kubeling_run"] = types.ModuleType("kubeling_run")
-    module.__file__ = str(file)
+    module.__file__, module.__package__ = str(file), ".".join(packages)
     importlib.machinery.SourceFileLoader(module.__name__, str(file)).exec_module(module)
     return vars(module)
 

@@ -7,8 +7,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from kubeling import Cluster
+from kubeling.base import yaml
+from tools import managed_dump
 from tools.bench import workloads
 from tools.bench.rows import Figure, Row, Scaled, in_fresh_process
 from tools.bench.workloads import Manifest, deployments
@@ -77,20 +80,41 @@ def large_cluster(scaled: Scaled) -> float:
     return until_running(scaled(5000), deployments(scaled(1500), 100))
 
 
-def simulate(side: Side, scaled: Scaled) -> list[Figure]:
-    manifests = deployments(scaled(1500), 100)
-    with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
-        json.dump({"apiVersion": "v1", "kind": "List", "items": manifests}, file)
+def whole_command(text: str, *options: str) -> tuple[float, float]:
+    """The seconds and the peak megabytes that `kubeling simulate` takes over this input."""
+    with tempfile.NamedTemporaryFile("w") as file:
+        file.write(text)
         file.flush()
         started = time.monotonic()
-        command = [KUBELING, "simulate", "-f", file.name, "--nodes", str(scaled(5000))]
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
+        with subprocess.Popen([KUBELING, "simulate", "-f", file.name, *options], stdout=subprocess.DEVNULL) as child:
             _, status, usage = os.wait4(child.pid, 0)
         seconds = time.monotonic() - started
     assert status == 0, "not every workload became ready"
-    megabytes = usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+    return seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+
+
+def simulate(side: Side, scaled: Scaled) -> list[Figure]:
+    manifests = deployments(scaled(1500), 100)
+    text = json.dumps({"apiVersion": "v1", "kind": "List", "items": manifests})
+    seconds, megabytes = whole_command(text, "--nodes", str(scaled(5000)))
     rate = len(manifests) * 100 / seconds
     return [Figure("pods running", rate, "/s", ">= 30"), Figure("peak memory", megabytes, "MB", "<= 2048 MB")]
 
 
+def small_app(side: Side, scaled: Scaled) -> list[Figure]:
+    if corpus := os.environ.get("KUBELING_CORPUS"):
+        label, text = "Online Boutique", Path(corpus, "online-boutique.yaml").read_text()
+    else:
+        label, text = "12 Deployments", "---\n".join(map(yaml.dump, deployments(12, 1)))
+    return [Figure(label, whole_command(text)[0], "s", "< 1 s")]
+
+
+def drain(side: Side, scaled: Scaled) -> list[Figure]:
+    text = json.dumps(managed_dump.large(max(scaled(1000), 3)).as_list(), indent=4)
+    seconds, megabytes = whole_command(text, "--drain", "general-0")
+    return [Figure("whole command", seconds, "s", "< 15 s"), Figure("peak memory", megabytes, "MB", "< 1536 MB")]
+
+
+ROWS["small-app"] = Row(small_app, ("ours",), "`kubeling simulate` of Online Boutique, if KUBELING_CORPUS has it")
+ROWS["drain"] = Row(drain, ("ours",), "a drain on a JSON dump of 1,000 nodes and 30,000 pods")
 ROWS["simulate"] = Row(simulate, ("ours",), "the large cluster through `kubeling simulate`", against="rollout")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import UTC
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar, cast, get_args
 
 import msgspec
@@ -79,7 +79,7 @@ _READERS: dict[Any, Callable[[Any], Any]] = {
     str: _string,
     model.Json: freeze,
     model.Quantity: parse_quantity,
-    model.Time: lambda value: parse_time(value).replace(microsecond=0),
+    model.Time: lru_cache(4096)(lambda value: parse_time(value).replace(microsecond=0)),
     MicroTime: lambda value: MicroTime.combine((moment := parse_time(value, micro=True)).date(), moment.timetz()),
     FieldsV1: lambda value: FieldsV1(_encode(msgspec.convert(value, dict))),
 }

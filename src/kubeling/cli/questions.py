@@ -45,14 +45,15 @@ class Subject:
         gc.disable()  # Reading makes millions of objects, and no cycles.
         try:
             _show_progress("reading")
-            inputs = read_inputs(self.sources)
+            inputs = read_inputs(self.sources, exact=False)
             if not (inputs.dump or inputs.manifests or inputs.problems):
                 raise InputError("the input holds no objects")
             settings = inputs.settings(self.settings, self.nodes)
             collect_young_only()
             gc.enable()
             with asyncio.Runner(loop_factory=VirtualLoop) as runner:
-                return runner.run(answer(inputs, settings))
+                # `runner.run` would take the repr of the answer, which is slow for a large one.
+                return runner.get_loop().run_until_complete(answer(inputs, settings))
         except NotSettled as error:
             raise click.ClickException(str(error)) from None
         finally:

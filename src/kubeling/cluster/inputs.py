@@ -29,8 +29,8 @@ class Inputs:
         return dataclasses.replace(asked, nodes=nodes if nodes is not None else 0 if has_nodes else DEFAULT_NODES)
 
 
-def read_inputs(source: Source) -> Inputs:
-    inputs, dump = Inputs(), Dump()
+def read_inputs(source: Source, *, exact: bool = True) -> Inputs:
+    inputs, dump = Inputs(), Dump(exact=exact)
     for origin, value in documents_in(source):
         dump.kinds.update(_kinds_listed(value))
         for manifest in manifests_in(origin, value, inputs.problems):

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
+
+import msgspec
 
 from kubeling.api.catalog import BY_TYPE
 from kubeling.api.coordination_v1 import Lease
-from kubeling.api.core_v1 import Event, Pod
+from kubeling.api.core_v1 import Event, Pod, PodSpec
+from kubeling.api.model import replace
 from kubeling.api.objects import CustomObject, Key, Object, T, key_of, with_metadata
 from kubeling.base.streams import Stream
 from kubeling.cluster.manifests import Manifest
@@ -16,6 +19,7 @@ from kubeling.rules.defaults import with_defaults
 DUMPED_KINDS = "kubeling.io/dumped-kinds"
 """On the list that `kubeling dump` prints, since a kind without objects cannot otherwise be told from one left out."""
 _NAMED = 3
+_TOKEN_VOLUME = re.compile(rb"kube-api-access-\w{5}")
 
 
 def is_dumped(manifest: Manifest) -> bool:
@@ -32,7 +36,10 @@ def some(names: Iterable[str]) -> str:
 
 
 class Dump:
-    def __init__(self) -> None:
+    def __init__(self, *, exact: bool = True) -> None:
+        """Unless `exact`, replicas share the random name of their token volume, and so their whole spec."""
+        self._exact = exact
+        self._specs: dict[bytes, PodSpec] = {}
         self.kinds: set[str] = set()
         """Those that were dumped, with or without objects."""
         self.ignored: dict[str, dict[str, None]] = {}
@@ -75,12 +82,26 @@ class Dump:
 
     def read(self, manifest: Manifest) -> bool:
         """False for an edited copy of an object that it has already: that is a change to apply. Raises InputError."""
-        obj = self._decoded(manifest)
+        obj = self._decoded_pod(manifest) if manifest.type is Pod else with_defaults(self._decoded(manifest))
         self.kinds.add(obj.kind)
         if (earlier := self._table(obj).get(key_of(obj))) and not isinstance(obj, Pod):
             return _content(earlier) == _content(obj)
         self.put(obj)
         return True
+
+    def _decoded_pod(self, manifest: Manifest) -> Object:
+        """Each spec is decoded once, and all that is worked out from it later is too."""
+        spec = manifest.document.get("spec")
+        if not (isinstance(spec, dict) and isinstance(node := spec.get("nodeName"), str)):
+            return with_defaults(self._decoded(manifest))
+        key = msgspec.json.encode(spec | {"nodeName": ""})
+        key = key if self._exact else _TOKEN_VOLUME.sub(b"", key)
+        if known := self._specs.get(key):
+            del manifest.document["spec"]
+            return replace(self._decoded(manifest), spec=replace(known, node_name=node))
+        pod = cast(Pod, with_defaults(self._decoded(manifest)))
+        self._specs[key] = pod.spec
+        return pod
 
     def _decoded(self, manifest: Manifest) -> Object:
         ignored = self.ignored.setdefault(manifest.kind, {})
@@ -89,11 +110,9 @@ class Dump:
         unknown: list[str] = []
         obj = manifest.decoded(unknown)
         ignored |= dict.fromkeys(re.sub(r"\[\d+\]", "", path) for path in unknown)
-        if (resource := BY_TYPE.get(type(obj))) is None:
-            return obj
-        if resource.namespaced != bool(obj.metadata.namespace):
-            obj = with_metadata(obj, namespace="default" if resource.namespaced else "")
-        return with_defaults(obj)
+        if (resource := BY_TYPE.get(type(obj))) and resource.namespaced != bool(obj.metadata.namespace):
+            return with_metadata(obj, namespace="default" if resource.namespaced else "")
+        return obj
 
     def end(self) -> datetime | None:
         """The last moment that it tells of."""

@@ -129,11 +129,12 @@ def _storage_classes(dump: Dump) -> Iterator[Object]:
 def _configuration(dump: Dump) -> Iterator[Object]:
     """With the keys that are read, and empty values."""
     wanted: dict[tuple[type[core.ConfigMap | core.Secret], str, str], dict[str, None]] = {}
-    for pod in dump.of(Pod):
-        if pod.status.phase != "Pending" or not {"Secret", "ConfigMap"} <= dump.kinds:
-            from_env = (env_references(each.env_from, each.env) for _, each in containers_of(pod.spec))
-            for each in sum(from_env, volume_references(pod.spec.volumes)):
-                wanted.setdefault((each.kind, each.name, pod.metadata.namespace), {}).update(dict.fromkeys(each.keys))
+    is_whole = {"Secret", "ConfigMap"} <= dump.kinds
+    pods = (pod for pod in dump.of(Pod) if pod.status.phase != "Pending" or not is_whole)
+    for pod in {(pod.metadata.namespace, pod.spec.containers, pod.spec.volumes): pod for pod in pods}.values():
+        from_env = (env_references(each.env_from, each.env) for _, each in containers_of(pod.spec))
+        for each in sum(from_env, volume_references(pod.spec.volumes)):
+            wanted.setdefault((each.kind, each.name, pod.metadata.namespace), {}).update(dict.fromkeys(each.keys))
     for (cls, name, namespace), keys in wanted.items():
         if cls is core.Secret:
             yield core.Secret(metadata=_named(name, namespace), data=Map(dict.fromkeys(keys, b"")) or EMPTY)

@@ -12,7 +12,7 @@ ZONE = "topology.kubernetes.io/zone"
 POOL = "cloud.google.com/gke-nodepool"
 ZONES = ("europe-a", "europe-b", "europe-c")
 SECONDS_TO_READY = 40
-_MADE, _READY, _END = "2027-03-01T10:00:00Z", "2027-03-01T10:00:40Z", "2027-03-09T12:00:00Z"
+_MADE, _READY, _END = "2025-03-01T10:00:00Z", "2025-03-01T10:00:40Z", "2025-03-09T12:00:00Z"
 
 
 def _digest(text, length):

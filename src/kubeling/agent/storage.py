@@ -21,6 +21,7 @@ from kubeling.api.objects import display, key_of
 from kubeling.api.quantity import amount
 from kubeling.api.storage_v1 import StorageClass
 from kubeling.client.protocol import Client
+from kubeling.rules.volumes import storage_class_of
 from kubeling.runtime.context import Context
 from kubeling.runtime.controller import controller
 from kubeling.runtime.part import Runtime
@@ -69,7 +70,7 @@ class Provisioner:
 
 @controller(PersistentVolumeClaim, component=DRIVER)
 async def provision(claim: PersistentVolumeClaim, ctx: Context) -> None:
-    storage_class = ctx.get(StorageClass, claim.spec.storage_class_name or "")
+    storage_class = ctx.get(StorageClass, storage_class_of(claim))
     if not storage_class or storage_class.provisioner == "kubernetes.io/no-provisioner":
         return
     if claim.spec.volume_name:

@@ -5,7 +5,7 @@ import dataclasses
 from dataclasses import dataclass, field
 from typing import Any
 
-from kubeling.api.core_v1 import Node
+from kubeling.api.core_v1 import Node, Pod
 from kubeling.cluster.dumps.dump import DUMPED_KINDS, Dump, is_dumped
 from kubeling.cluster.errors import InputError
 from kubeling.cluster.manifests import Manifest, Source, documents_in, manifests_in
@@ -43,6 +43,11 @@ def read_inputs(source: Source, *, exact: bool = True) -> Inputs:
                     inputs.manifests.append(manifest)
             except InputError as error:
                 inputs.problems += error.problems
+    hosts = {pod.spec.node_name for pod in dump.of(Pod)} - {node.metadata.name for node in dump.of(Node)}
+    # A node that dumped pods run on must be there before them, even if it was written by hand.
+    for manifest in [each for each in inputs.manifests if each.kind == "Node" and each.metadata.get("name") in hosts]:
+        inputs.manifests.remove(manifest)
+        dump.read(manifest)
     return inputs
 
 

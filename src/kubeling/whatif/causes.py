@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from kubeling.api.apps_v1 import ReplicaSet
+from kubeling.api.conditions import find_condition
 from kubeling.api.core_v1 import Event, Node, NodeSelector, PersistentVolumeClaim, Pod, Taint
 from kubeling.api.objects import Object, display, key_of
 from kubeling.rules.placement import matches_node_selector, required_node_affinity, untolerated_taint
@@ -54,12 +55,14 @@ class Inquiry:
         """Why pods that it wants cannot be made."""
         if (obj := object_of(self._api, workload)) is None:
             return self.copy.refused.get(workload, "")
+        first = ""
         if workload.kind in ("Deployment", "ReplicaSet", "ReplicationController"):
             makers = self._replica_sets.get(workload, [obj])
-            conditions = (each for maker in makers for each in maker.status.conditions)
-            return next((each.message for each in conditions if each.type == "ReplicaFailure"), "")
-        event = await self._last_warning(obj)
-        return event.message.removeprefix("Error creating: ") if event and event.reason == "FailedCreate" else ""
+            failures = ((each, find_condition(each.status.conditions, "ReplicaFailure")) for each in makers)
+            obj, first = next(((maker, failure.message) for maker, failure in failures if failure), (None, ""))
+        # The condition keeps the first refusal. Only events tell of a later one.
+        event = obj and await self._last_warning(obj)
+        return event.message.removeprefix("Error creating: ") if event and event.reason == "FailedCreate" else first
 
     @cached_property
     def _replica_sets(self) -> dict[Workload, list[ReplicaSet]]:
@@ -180,7 +183,8 @@ class Inquiry:
             ]
             wanted = required_node_affinity(pod.spec)
             return f"lacks {', '.join(lacking)}" if lacking else f"is not {_terms(wanted)}" if wanted else ""
-        return f"is in {zone}" if (zone := nodes.zone_of(node)) and objection.plugin in _ZONAL else ""
+        is_zonal = objection.plugin in _ZONAL and objection.reason.startswith("node(s)")
+        return f"is in {zone}" if is_zonal and (zone := nodes.zone_of(node)) else ""
 
 
 def short_resource(objection: "Objection") -> str:

@@ -25,7 +25,7 @@ Progress = Callable[[str], None]
 _OF_NO_BEARING = ("endpoints", "endpointslice", "endpointslice-mirroring")
 _MISSED = {
     "Node": "the nodes are made up",
-    "Pod": "all pods are made and placed anew",
+    "Pod": "nothing runs but the pods that are made here",
     "PodDisruptionBudget": "no budget holds an eviction back",
     "PersistentVolumeClaim": "volumes follow their pods to any node",
     "PersistentVolume": "volumes follow their pods to any node",

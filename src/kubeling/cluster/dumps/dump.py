@@ -24,9 +24,12 @@ _TOKEN_VOLUME = re.compile(rb"kube-api-access-\w{5}")
 
 def is_dumped(manifest: Manifest) -> bool:
     """Whether it was read from a cluster, rather than written for one."""
-    status = manifest.document.get("status")
-    telling = {"Pod": "phase", "Node": "conditions"}.get(manifest.kind)
-    return bool(manifest.document["metadata"].get("uid") or (isinstance(status, dict) and status.get(telling)))
+    match manifest.document:
+        case {"metadata": {"uid": str(uid)}} if uid:
+            return True
+        case {"kind": "Pod", "spec": {"nodeName": _}, "status": {"phase": _}}:
+            return True
+    return False
 
 
 def some(names: Iterable[str]) -> str:

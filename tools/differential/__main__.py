@@ -5,7 +5,7 @@
 
 Compared: the status code, the reason, the fields blamed, and the resulting object with its managedFields.
 Real manifests in the folder KUBELING_CORPUS are seeds too. Both servers are started, without controllers, unless a
-kubeconfig names one that is running; --print-flags says how to start such a reference.
+kubeconfig names one that is running.
 """
 
 import argparse
@@ -17,7 +17,7 @@ import tempfile
 from pathlib import Path
 
 from tools import clusters
-from tools.differential import admission, cases, seeds
+from tools.differential import cases, seeds
 from tools.differential.mutations import Mutator
 from tools.differential.report import Report, in_full
 from tools.differential.servers import Server
@@ -31,15 +31,13 @@ def arguments() -> argparse.ArgumentParser:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--kinds", type=words, default=[], help="such as Pod,Service (default: all)")
-    parser.add_argument("--verbs", type=words, default=cases.USUAL_VERBS, help=f"of {','.join(cases.VERBS)}")
-    parser.add_argument("--extensions", action="store_true", help="CRDs, custom resources and admission policies too")
+    parser.add_argument("--verbs", type=words, default=[*cases.VERBS], help=f"of {','.join(cases.VERBS)}")
     parser.add_argument("--unchanged", action="store_true", help="send every seed as it is, in place of mutations")
     parser.add_argument("--wording", action="store_true", help="compare messages and warnings too")
     parser.add_argument("--case", type=int, action="append", help="run only this case, and print it in full")
     parser.add_argument("--causes", type=int, default=30, help="how many to print")
     parser.add_argument("--width", type=int, default=300, help="where lines are cut")
     parser.add_argument("--at-least", type=float, default=99, metavar="PERCENT", help="below this, exit with 1")
-    parser.add_argument("--print-flags", action="store_true", help="print the --flags for tools.reference, and exit")
     for side in clusters.SIDES:
         parser.add_argument(f"--{side}", type=Path, metavar="KUBECONFIG", help="use a disposable, running server")
     return parser
@@ -48,8 +46,7 @@ def arguments() -> argparse.ArgumentParser:
 def server(stack: contextlib.ExitStack, side: clusters.Side, kubeconfig: Path | None) -> Server:
     if kubeconfig is None:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        flags = admission.matching_flags() if side == "reference" else {}
-        stack.enter_context(clusters.running(clusters.Layout(side, flags=tuple(flags.items())), home))
+        stack.enter_context(clusters.running(clusters.Layout(side), home))
         kubeconfig = home / "kubeconfig"
     return stack.enter_context(contextlib.closing(Server(kubeconfig)))
 
@@ -57,16 +54,12 @@ def server(stack: contextlib.ExitStack, side: clusters.Side, kubeconfig: Path | 
 def main() -> int:
     parser = arguments()
     args = parser.parse_args()
-    if args.print_flags:
-        print(*(f"{part}={flags}" for part, flags in admission.matching_flags().items()))
-        return 0
     corpus = os.environ.get("KUBELING_CORPUS")
     every = seeds.load(Path(corpus) if corpus else None)
     if unknown := ({*args.kinds} - {seed.kind.lower() for seed in every}) | ({*args.verbs} - {*cases.VERBS}):
         parser.error(f"no such kind or verb: {', '.join(sorted(unknown))}")
     named = [seed for seed in every if seed.kind.lower() in args.kinds]
-    chosen = named or [seed for seed in every if args.extensions or not seed.is_extension]
-    if not (chosen := [seed for seed in chosen if {*seed.verbs} & {*args.verbs}]):
+    if not (chosen := [seed for seed in named or every if {*seed.verbs} & {*args.verbs}]):
         parser.error("none of these kinds takes those verbs")
     count = max(args.case) + 1 if args.case else args.count
     todo = cases.unchanged(chosen, args.verbs) if args.unchanged else cases.drawn(chosen, args.verbs, args.seed, count)

@@ -13,7 +13,6 @@ from tools.differential.servers import Server
 
 VERBS = {"create": 5, "update": 3, "status": 2, "patch": 2, "apply": 2}
 """With how often each is drawn. `status` is an update of that subresource, and `patch` a strategic merge."""
-USUAL_VERBS = ("create", "update", "status")
 _MUTATION_COUNTS = {0: 2, 1: 70, 2: 20, 3: 8}
 
 

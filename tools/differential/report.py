@@ -11,12 +11,15 @@ class Report:
     def __init__(self) -> None:
         self._asked: Counter[str] = Counter()
         self._agreed: Counter[str] = Counter()
+        self._built_in: Counter[bool] = Counter()
+        """By whether they agree: the cases that are not about definitions, custom resources or policies."""
         self._accepted = 0
         self._by_cause: dict[str, list[Result]] = defaultdict(list)
 
     def add(self, result: Result) -> None:
         self._asked[result.case.seed.kind] += 1
         self._accepted += result.reference.response.code < 300
+        self._built_in[not result.difference] += not result.case.seed.is_extension
         if result.difference:
             self._by_cause[result.difference.cause].append(result)
         else:
@@ -49,6 +52,7 @@ class Report:
         yield ""
         yield from ("    ".join(cells[start : start + 3]) for start in range(0, len(cells), 3))
         yield ""
+        yield f"Without definitions, custom resources and policies: {self._built_in[True]} of {self._built_in.total()}."
         yield f"{agreed.total()} of {asked.total()} agree: {self.agreement:.2f}%. Upstream accepted {self._accepted}."
 
 

@@ -1,13 +1,12 @@
 """The authentication.k8s.io and authorization.k8s.io groups: questions that are answered and never stored."""
 
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, cast
 
 from kubeling.api import authentication_v1 as authentication
 from kubeling.api import authorization_v1 as authorization
-from kubeling.api import errors, field_errors
+from kubeling.api import errors
 from kubeling.api.catalog import BY_TYPE
-from kubeling.api.field_errors import FieldError
 from kubeling.api.meta_v1 import ObjectMeta
 from kubeling.api.model import replace
 from kubeling.api.objects import Object
@@ -21,30 +20,34 @@ from kubeling.rules.rbac import Access
 if TYPE_CHECKING:
     from kubeling.apiserver.pipeline import ApiServer
 
-_Answer = Callable[["ApiServer", Any, User], object]
-"""The status, given the review and who sent it."""
+_Answer = Callable[["ApiServer", Any, User], Object]
+"""Given the review and who sent it."""
 
 
 def _info(user: User) -> authentication.UserInfo:
     return authentication.UserInfo(username=user.name, uid=user.uid, groups=user.groups, extra=user.extra)
 
 
-def _who_am_i(api: "ApiServer", review: Object, caller: User) -> object:
-    return authentication.SelfSubjectReviewStatus(user_info=_info(caller))
+def _who_am_i(api: "ApiServer", review: Object, caller: User) -> Object:
+    status = authentication.SelfSubjectReviewStatus(user_info=_info(caller))
+    return authentication.SelfSubjectReview(metadata=ObjectMeta(creation_timestamp=api.clock.now()), status=status)
 
 
-def _token(api: "ApiServer", review: authentication.TokenReview, caller: User) -> object:
+def _token(api: "ApiServer", review: authentication.TokenReview, caller: User) -> Object:
     if not review.spec.token:
         raise errors.BadRequest("token is required for TokenReview in authentication")
     try:
         user, audiences = api.tokens.identify(review.spec.token, review.spec.audiences or (ISSUER,))
     except BadToken as error:
-        return authentication.TokenReviewStatus(error=errors.aggregate(["invalid bearer token", *error.args]))
-    return authentication.TokenReviewStatus(authenticated=True, user=_info(user), audiences=audiences)
+        why = errors.aggregate(["invalid bearer token", *error.args])
+        return replace(review, status=replace(review.status, authenticated=False, error=why))
+    return replace(review, status=replace(review.status, authenticated=True, user=_info(user), audiences=audiences))
 
 
-def _access(api: "ApiServer", review: Any, caller: User) -> object:
-    if problems := list(_problems(review)):
+def _access(api: "ApiServer", review: Any, caller: User) -> Object:
+    from kubeling.rules.validation.authorization import access_review
+
+    if problems := list(access_review(review)):
         raise errors.invalid(review.kind, "authorization.k8s.io", "", problems)
     spec = review.spec
     if on := spec.resource_attributes:
@@ -53,34 +56,15 @@ def _access(api: "ApiServer", review: Any, caller: User) -> object:
         access = Access(spec.non_resource_attributes.verb, path=spec.non_resource_attributes.path)
     is_about_another = isinstance(spec, authorization.SubjectAccessReviewSpec)
     decision = api.authorizer.decide(User(spec.user, spec.groups) if is_about_another else caller, access)
-    return authorization.SubjectAccessReviewStatus(allowed=decision.allowed, reason=decision.reason)
+    status = authorization.SubjectAccessReviewStatus(allowed=decision.allowed, reason=decision.reason)
+    return cast(Object, replace(review, status=status))
 
 
-def _problems(review: Any) -> Iterator[FieldError]:
-    spec, meta = review.spec, review.metadata
-    on_resource, on_path = spec.resource_attributes, spec.non_resource_attributes
-    if on_resource and on_path:
-        why = "cannot be specified in combination with resourceAttributes"
-        yield field_errors.invalid("spec.nonResourceAttributes", on_path, why)
-    if not (on_resource or on_path):
-        why = "exactly one of nonResourceAttributes or resourceAttributes must be specified"
-        yield field_errors.invalid("spec.resourceAttributes", None, why)
-    if isinstance(spec, authorization.SubjectAccessReviewSpec) and not (spec.user or spec.groups):
-        yield field_errors.invalid("spec.user", "", "at least one of user or group must be specified")
-    if replace(meta, managed_fields=(), namespace="") != ObjectMeta():
-        yield field_errors.invalid("metadata", meta, "must be empty" + " except for namespace" * bool(meta.namespace))
-    if meta.namespace and on_resource and on_resource.namespace != meta.namespace:
-        why = "must match metadata.namespace"
-        yield field_errors.invalid("spec.resourceAttributes.namespace", on_resource.namespace, why)
-    if meta.namespace and on_path:
-        yield field_errors.invalid("spec.nonResourceAttributes", on_path, "disallowed on this kind of request")
-
-
-def _rules(api: "ApiServer", review: authorization.SelfSubjectRulesReview, caller: User) -> object:
+def _rules(api: "ApiServer", review: authorization.SelfSubjectRulesReview, caller: User) -> Object:
     if not review.spec.namespace:
         raise errors.BadRequest("no namespace on request")
     rules, missing_roles = api.authorizer.rules(caller, review.spec.namespace)
-    return authorization.SubjectRulesReviewStatus(
+    status = authorization.SubjectRulesReviewStatus(
         resource_rules=tuple(
             authorization.ResourceRule(
                 verbs=rule.verbs,
@@ -98,13 +82,14 @@ def _rules(api: "ApiServer", review: authorization.SelfSubjectRulesReview, calle
         ),
         evaluation_error=errors.aggregate(missing_roles) if missing_roles else "",
     )
+    return authorization.SelfSubjectRulesReview(status=status)
 
 
 def _answering(answer: _Answer) -> Action:
     async def create(api: "ApiServer", served: Served[Any], request: Request) -> Reply:
         write = await unstored(api, request, served.resource.type)
         await api.admission.validate(write)
-        return Reply(replace(write.new, status=answer(api, write.new, request.user)), 201)
+        return Reply(answer(api, write.new, request.user), 201)
 
     return create
 

@@ -20,7 +20,6 @@ class Server(Api):
     def __init__(self, kubeconfig: Path) -> None:
         super().__init__(kubeconfig)
         self._collections: dict[tuple[str, str], str] = {}
-        self._awaited = dict(_AWAITED)
 
     def request(self, *arguments: Any, **options: Any) -> Response:
         try:
@@ -52,7 +51,7 @@ class Server(Api):
             yield created
             return
         try:
-            yield self._settled(seed.kind, path) if seed.kind in self._awaited else created
+            yield self._settled(seed.kind, path) if seed.kind in _AWAITED else created
         finally:
             self._remove(seed.kind, path, created.json)
 
@@ -63,15 +62,13 @@ class Server(Api):
     def _settled(self, kind: str, path: str) -> Response:
         def has_conditions() -> bool:
             obj = self.get(path).json
-            awaited = {self._awaited[kind]}
+            awaited = {_AWAITED[kind]}
             if kind == DEFINITION and obj["spec"]["group"].endswith(".k8s.io"):
                 awaited.add("KubernetesAPIApprovalPolicyConformant")
             return awaited <= {c["type"] for c in obj["status"]["conditions"] or () if c["reason"] != "Installing"}
 
-        try:
-            eventually(has_conditions, timeout=10)
-        except (AssertionError, LookupError):
-            del self._awaited[kind]  # This server never sets it, which the comparison will show.
+        with contextlib.suppress(AssertionError, LookupError):  # The comparison will show what is missing.
+            eventually(has_conditions)
         return self.get(path)
 
     def _remove(self, kind: str, path: str, obj: dict[str, Any]) -> None:

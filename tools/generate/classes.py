@@ -32,6 +32,7 @@ SCALARS = {
 WRITTEN = {
     ("LocalObjectReference", "name"): False,
     ("ScaleSpec", "replicas"): False,
+    ("AllocatedDeviceStatus", "conditions"): True,
     ("EndpointSlice", "ports"): True,
     ("Role", "rules"): True,
     ("ClusterRole", "rules"): True,

@@ -21,6 +21,7 @@ _NULL_WHEN_EMPTY = {
     "CSINode": b'"drivers":',
     "EndpointSlice": b'"ports":',
     "LimitRange": b'"limits":',
+    "ResourceClaim": b'"conditions":',
     "Role": b'"rules":',
 }
 """Lists that may be empty and lack `omitempty`, which Go then writes as null.

@@ -160,7 +160,7 @@ class AllocatedDeviceStatus(Struct, kw_only=True):
     pool: str = always("")
     device: str = always("")
     share_id: str | None = msgspec.field(default=None, name="shareID")
-    conditions: Annotated[tuple[meta_v1.Condition, ...], Merge(apply="map", keys=("type",))] = ()
+    conditions: Annotated[tuple[meta_v1.Condition, ...], Merge(apply="map", keys=("type",))] = always(())
     data: Json = None
     network_data: NetworkDeviceData | None = None
 

@@ -93,6 +93,7 @@ class Kind(Generic[T]):
     """What a field selector may name besides the name and namespace. They read the stored form."""
 
     status_on_create: bool = False
+    status_on_update: bool = False
     create_on_update: bool = False
     unconditional_update: bool = True
     around_write: Callable[["ApiServer", Write[T]], AbstractAsyncContextManager[None]] | None = None

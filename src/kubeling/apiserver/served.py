@@ -66,7 +66,7 @@ class Served(Generic[T]):
         self.store = store
         self.table: Table[Any] = store.table(kind.table)
         self.has_status = kind.resource.subresource("status") is not None
-        self.ignored = ("status",) * self.has_status + kind.strategy.ignored
+        self.ignored = ("status",) * (self.has_status and not kind.status_on_update) + kind.strategy.ignored
         self.strategies = {"": kind.strategy, **({"status": STATUS} if self.has_status else {}), **kind.subresources}
         self.any_finalizer = (
             kind.definition is not None or (kind.resource.group or kind.resource.plural) in _WITH_ANY_FINALIZER

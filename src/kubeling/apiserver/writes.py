@@ -32,7 +32,6 @@ async def create(api: "ApiServer", served: Served[T], request: Request) -> Reply
     now = api.clock.now()
     write = Write("CREATE", request, requested(request, served.targets[""], None, now), None, now)
     await api.admission.mutate(write)
-    write.new = without_gated(write.new, None)
     meta, kind = write.new.metadata, served.kind
     meta = replace(
         meta,
@@ -48,6 +47,7 @@ async def create(api: "ApiServer", served: Served[T], request: Request) -> Reply
         write.new = replace(write.new, metadata=meta, status=served.empty_status)
     else:
         write.new = replace(write.new, metadata=meta)
+    write.new = without_gated(write.new, None)
     if kind.strategy.prepare:
         write.new = kind.strategy.prepare(write)
     return Reply(await finish(api, served, kind.strategy, write), 201)
@@ -85,7 +85,7 @@ async def update(api: "ApiServer", served: Served[T], request: Request) -> Reply
         require_uid(served, old, write.new.metadata.uid)
     await api.admission.mutate(write)
     require_version(served, request, old, write.new.metadata.resource_version)
-    write.new, strategy = without_gated(write.new, old), served.strategies[request.subresource]
+    strategy = served.strategies[request.subresource]
     prepare_update(served, strategy, write, old)
     return Reply(await finish(api, served, strategy, write))
 
@@ -106,7 +106,7 @@ def require_version(served: Served[Any], request: Request, old: T, version: str)
 
 def prepare_update(served: Served[T], strategy: Strategy[T], write: Write[T], old: Any) -> None:
     """Puts back what a writer cannot change, lets the strategy do likewise, and counts the generation."""
-    meta, before = write.new.metadata, old.metadata
+    meta, before, kind = write.new.metadata, old.metadata, served.kind
     grace = meta.deletion_grace_period_seconds
     meta = replace(
         meta,
@@ -118,10 +118,10 @@ def prepare_update(served: Served[T], strategy: Strategy[T], write: Write[T], ol
         deletion_grace_period_seconds=before.deletion_grace_period_seconds if grace is None else grace,
         self_link=meta.self_link if write.request.dry_run else "",  # Upstream clears it only as it stores.
     )
-    if served.has_status and strategy is served.kind.strategy:
-        write.new = replace(write.new, metadata=meta, status=old.status)
+    if served.has_status and strategy is kind.strategy and not kind.status_on_update:
+        write.new = without_gated(replace(write.new, metadata=meta, status=old.status), old)
     else:
-        write.new = replace(write.new, metadata=meta)
+        write.new = without_gated(replace(write.new, metadata=meta), old)
     if strategy.prepare:
         write.new = strategy.prepare(write)
     for read in served.generation if write.request.subresource != "status" else ():

@@ -7,6 +7,7 @@ from kubeling.api import networking_v1 as networking
 from kubeling.api.catalog import resource_of
 from kubeling.api.discovery_v1 import EndpointSlice
 from kubeling.api.model import EMPTY, replace
+from kubeling.api.objects import with_metadata
 from kubeling.apiserver.kind import Kind, Strategy, Write
 from kubeling.apiserver.kinds.deferred import on_update, on_write
 from kubeling.apiserver.served import STATUS
@@ -21,7 +22,9 @@ def _address_name(name: str) -> tuple[str, ...]:
 def _prepare_slice(write: Write[EndpointSlice]) -> EndpointSlice:
     if not any(endpoint.deprecated_topology for endpoint in write.new.endpoints):
         return write.new
-    return replace(write.new, endpoints=tuple(replace(each, deprecated_topology=EMPTY) for each in write.new.endpoints))
+    # The change counts, though it is then dropped.
+    new = with_metadata(write.new, generation=write.old.metadata.generation + 1) if write.old else write.new
+    return replace(new, endpoints=tuple(replace(each, deprecated_topology=EMPTY) for each in new.endpoints))
 
 
 KINDS: tuple[Kind[Any], ...] = (
@@ -42,6 +45,7 @@ KINDS: tuple[Kind[Any], ...] = (
         Strategy(validate=on_update("networking.ranges:update")),
         subresources={"status": varied(STATUS, validate=None)},
         status_on_create=True,
+        status_on_update=True,
     ),
     Kind(
         resource_of(EndpointSlice),

@@ -45,7 +45,7 @@ def _token(api: "ApiServer", review: authentication.TokenReview, caller: User) -
 
 
 def _access(api: "ApiServer", review: Any, caller: User) -> Object:
-    from kubeling.rules.validation.authorization import access_review
+    from kubeling.rules.validation.authorization import access_review, ignored_selectors
 
     if problems := list(access_review(review)):
         raise errors.invalid(review.kind, "authorization.k8s.io", "", problems)
@@ -56,7 +56,11 @@ def _access(api: "ApiServer", review: Any, caller: User) -> Object:
         access = Access(spec.non_resource_attributes.verb, path=spec.non_resource_attributes.path)
     is_about_another = isinstance(spec, authorization.SubjectAccessReviewSpec)
     decision = api.authorizer.decide(User(spec.user, spec.groups) if is_about_another else caller, access)
-    status = authorization.SubjectAccessReviewStatus(allowed=decision.allowed, reason=decision.reason)
+    status = authorization.SubjectAccessReviewStatus(
+        allowed=decision.allowed,
+        reason=decision.reason,
+        evaluation_error="; ".join(ignored_selectors(on) if on else ()),
+    )
     return cast(Object, replace(review, status=status))
 
 

@@ -1,9 +1,12 @@
 """Validation of access reviews."""
 
+from collections.abc import Iterator
+
 from kubeling.api import authorization_v1 as authorization
 from kubeling.api import field_errors as error
 from kubeling.api.meta_v1 import FieldSelectorRequirement, ObjectMeta
 from kubeling.api.model import replace
+from kubeling.api.selectors import parse_field_selector, parse_selector
 from kubeling.rules.validation.engine import Errors, checks, required, rule, validate_part
 from kubeling.rules.validation.meta import operator_values
 
@@ -53,3 +56,24 @@ def _selector(path: str, selector: _Selector | None) -> Errors:
         why = f"when {path} is specified, requirements or rawSelector is required"
         yield error.required(f"{path}.requirements", why)
     yield from (problem for problem in validate_part(selector, path) if not problem.field.endswith(".operator"))
+
+
+def ignored_selectors(on: authorization.ResourceAttributes) -> Iterator[str]:
+    """What a valid review is told of the selectors, or the terms of them, that mean nothing to the server."""
+    for name, selector in ("fieldSelector", on.field_selector), ("labelSelector", on.label_selector):
+        if selector and not all(understood := _understood(selector)):
+            yield f"spec.resourceAttributes.{name} {'partially ' * any(understood)}ignored due to parse error"
+
+
+def _understood(selector: _Selector) -> list[bool]:
+    on_fields = isinstance(selector, authorization.FieldSelectorAttributes)
+    try:
+        (parse_field_selector if on_fields else parse_selector)(selector.raw_selector)
+    except ValueError:
+        return [False]
+    return [
+        len(term.values) == 1 and term.operator in ("In", "NotIn")
+        if on_fields
+        else term.operator in ("In", "NotIn", "Exists", "DoesNotExist")
+        for term in selector.requirements
+    ]

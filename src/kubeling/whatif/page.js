@@ -123,7 +123,8 @@ document.body.append(el("header",
   el("p.soft", "kubeling simulate"),
   el(allWell ? "h1.good" : "h1.bad", headline),
   el("p.soft", report.steps.map(([at, words]) => `${time(at)}: ${words}`).join(" · ")),
-  [...report.warnings, ...(growth.length ? [growth.join(" ")] : [])].map((text) => el("p.notice", text)),
+  report.warnings.map((text) => el("p.notice", text)),
+  growth.length > 0 && el("div.notice", growth.map((line) => el("div", line))),
 ));
 availability();
 nodeMap(pods.showPodsOf);

@@ -11,6 +11,8 @@ from kubeling.base.streams import Streams
 
 log = logging.getLogger("kubeling")
 
+_LONG_DELAY = 600
+
 
 def _log_failure(where: str, error: BaseException) -> None:
     log.error("%s: %s", where, error, exc_info=error)
@@ -67,10 +69,13 @@ class Environment:
         finally:
             timer.cancel()
 
-    def if_progress(self) -> Work:
-        """For a retry's timer: it is work in hand only once something else has changed."""
-        seen = self.clock.progress
-        return lambda: self.clock.progress != seen
+    def if_progress(self, delay: float = 0) -> Work:
+        """For a retry's timer: it is work in hand only once something else has changed.
+
+        A long delay is sat through once a turn. A schedule would write during each, and so call for the next.
+        """
+        clock, seen, turn = self.clock, self.clock.progress, self.clock.turn
+        return lambda: clock.progress != seen and (delay < _LONG_DELAY or clock.turn != turn)
 
     def gauge(self, family: Family, read: Reading) -> None:
         """It is read at each scrape, for as long as this environment is open."""

@@ -146,6 +146,7 @@ class Simulation:
     async def settle(self, limit: Duration = "1h") -> None:
         """Moves the clock until the work in hand is done. Raises NotSettled, naming the work, after `limit`."""
         clock = self.env.clock
+        clock.turn += 1
         deadline = clock.time() + seconds(limit)
         while (wait := await self.next_timer()) is not None and (work := clock.pending_work()):
             if clock.time() + wait > deadline:

@@ -14,6 +14,7 @@ from kubeling.base.environment import Environment, log
 from kubeling.client.protocol import Client, Kind
 from kubeling.client.request import Watch
 from kubeling.runtime.cache import Cache
+from kubeling.runtime.queue import is_passing
 
 _RETRY = Backoff(0.1, 30)
 _EVENTS_PER_TURN = 2000
@@ -86,7 +87,7 @@ class Informer(Cache[T]):
                 if self._env.reports_refusals and error.is_refusal:
                     self._env.on_failure(self._name, error)
                 log.log(logging.INFO if isinstance(error, NotFound) else logging.WARNING, "%s: %s", self._name, error)
-                work = self._env.if_progress() if error.code < 500 else True
+                work = is_passing(error, failures) or self._env.if_progress()
                 await self._env.sleep(_RETRY.delay(failures), work=work, why=f"{self._name}: {error}")
 
     async def _list(self) -> None:

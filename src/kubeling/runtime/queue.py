@@ -29,6 +29,11 @@ class Runaway(Exception):
     """One key is handled again and again while no time passes."""
 
 
+def is_passing(error: Exception, failures: int) -> bool:
+    """A lost race or a fault of the server is worth a few retries even if nothing else changes."""
+    return isinstance(error, ApiError) and (isinstance(error, Conflict) or error.code >= 500) and failures <= 8
+
+
 class WorkQueue(Generic[K]):
     """A key is never handled twice at once. One that fails comes back after a growing delay.
 
@@ -156,7 +161,6 @@ class WorkQueue(Generic[K]):
             log.log(logging.DEBUG if isinstance(error, Conflict | NotFound) else logging.INFO, "%s: %s", where, error)
         else:
             self._env.on_failure(where, error)
-        # A lost race or a passing fault is worth a few retries even if nothing else changes.
-        passing = isinstance(error, ApiError) and (isinstance(error, Conflict) or error.code >= 500) and failures <= 8
-        when = self._env.clock.time() + self._retry.delay(failures)
-        self.add_at(key, when, work=passing or self._env.if_progress(), why=f"keeps failing: {error}")
+        delay = self._retry.delay(failures)
+        work = is_passing(error, failures) or self._env.if_progress(delay)
+        self.add_at(key, self._env.clock.time() + delay, work=work, why=f"keeps failing: {error}")

@@ -8,6 +8,7 @@ from kubeling.api.coordination_v1 import Lease
 from kubeling.api.core_v1 import Node, NodeCondition, Pod, Taint
 from kubeling.api.model import replace
 from kubeling.api.objects import Key
+from kubeling.controllers.pod_control import for_every_pod
 from kubeling.rules.nodes import (
     LEASE_NAMESPACE,
     NOT_READY_TAINT,
@@ -16,7 +17,6 @@ from kubeling.rules.nodes import (
     readiness,
     renewal_is_implied,
 )
-from kubeling.rules.pods import is_ready
 from kubeling.runtime.context import Context
 from kubeling.runtime.controller import controller
 from kubeling.runtime.indexes import PODS_BY_NODE
@@ -58,7 +58,8 @@ async def node_lifecycle(node: Node, ctx: Context) -> None:
         ctx.event(node, "NodeNotReady", f"Node {node.metadata.name} status is now: NodeNotReady")
     await ctx.update(node, replace(node, spec=replace(node.spec, taints=_taints(node, ctx.now))))
     if readiness(node) == "Unknown":
-        await _mark_pods_unready(node, ctx)
+        pods = ctx.cache(Pod).lookup(PODS_BY_NODE, node.metadata.name)
+        await for_every_pod(pods, lambda pod: _mark_unready(pod, ctx), ctx)
 
 
 def _is_silent(node: Node, ctx: Context) -> bool:
@@ -113,11 +114,8 @@ def evicts(taint: Taint) -> bool:
     return taint.effect == "NoExecute" and taint.key in TAINT_WHEN_READY_IS.values()
 
 
-async def _mark_pods_unready(node: Node, ctx: Context) -> None:
-    for pod in ctx.cache(Pod).lookup(PODS_BY_NODE, node.metadata.name):
-        if is_ready(pod) and (ready := find_condition(pod.status.conditions, "Ready")):
-            conditions = with_condition(
-                pod.status.conditions, replace(ready, status="False", last_transition_time=ctx.now)
-            )
-            await ctx.set_status(pod, replace(pod.status, conditions=conditions))
-            ctx.event(pod, "NodeNotReady", "Node is not ready", warning=True)
+async def _mark_unready(pod: Pod, ctx: Context) -> None:
+    if (ready := find_condition(pod.status.conditions, "Ready")) and ready.status == "True":
+        conditions = with_condition(pod.status.conditions, replace(ready, status="False", last_transition_time=ctx.now))
+        await ctx.set_status(pod, replace(pod.status, conditions=conditions))
+        ctx.event(pod, "NodeNotReady", "Node is not ready", warning=True)

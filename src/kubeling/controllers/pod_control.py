@@ -1,6 +1,6 @@
 """Making and deleting an owner's pods, with the events that every workload controller reports."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from kubeling.api.conditions import with_condition
 from kubeling.api.core_v1 import Pod, PodCondition, PodTemplateSpec
@@ -41,13 +41,28 @@ async def create_pods(owner: Object, pods: Sequence[Pod], ctx: Context) -> None:
             raise
 
 
+async def for_every_pod(pods: Sequence[Pod], write: Callable[[Pod], Awaitable[object]], ctx: Context) -> None:
+    """A pod whose write is refused does not hold up the others. The first refusal is raised at the end."""
+    refusals: list[ApiError] = []
+
+    async def attempt(pod: Pod) -> None:
+        try:
+            await write(pod)
+        except ApiError as error:
+            refusals.append(error)
+
+    await ctx.for_each(pods, attempt)
+    if refusals:
+        raise refusals[0]
+
+
 async def delete_pods(owner: Object, pods: Sequence[Pod], ctx: Context) -> None:
     async def delete(pod: Pod) -> None:
         if await ctx.delete(pod):
             ctx.event(owner, "SuccessfulDelete", f"Deleted pod: {pod.metadata.name}")
 
     try:
-        await ctx.for_each(pods, delete)
+        await for_every_pod(pods, delete, ctx)
     except ApiError as error:
         ctx.event(owner, "FailedDelete", f"Error deleting: {error}", warning=True)
         raise

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from kubeling.api.core_v1 import Node, Pod
 from kubeling.api.model import replace
 from kubeling.api.objects import Key
-from kubeling.controllers.pod_control import mark_disrupted
+from kubeling.controllers.pod_control import for_every_pod, mark_disrupted
 from kubeling.rules.nodes import readiness
 from kubeling.rules.pods import has_ended
 from kubeling.runtime.changes import Changed
@@ -53,16 +53,19 @@ async def _force_out(pod: Pod, ctx: Context) -> None:
     await ctx.delete(pod, grace_seconds=0)
 
 
+async def _clear_stranded(pod: Pod, ctx: Context) -> None:
+    if not has_ended(pod):
+        pod = await mark_disrupted(pod, "DeletionByPodGC", "PodGC: node no longer exists", ctx, phase="Failed")
+    await _force_out(pod, ctx)
+
+
 async def _clear_missing_node(ctx: Context) -> None:
     name, missing = ctx.key[1], ctx.state(_MissingSince)
     pods, known = ctx.cache(Pod).lookup(PODS_BY_NODE, name), ctx.state(_Known)
     if pods and not ctx.reached(missing.setdefault(name, ctx.time) + _QUARANTINE, work=name in known):
         return
     if pods and not await ctx.client.find(Node, name):
-        for pod in pods:
-            if not has_ended(pod):
-                pod = await mark_disrupted(pod, "DeletionByPodGC", "PodGC: node no longer exists", ctx, phase="Failed")
-            await _force_out(pod, ctx)
+        await for_every_pod(pods, lambda pod: _clear_stranded(pod, ctx), ctx)
     missing.pop(name, None)
     known.discard(name)
 
@@ -78,9 +81,9 @@ async def pods_of_lost_nodes(node: Node, ctx: Context) -> None:
     ctx.state(_Known).add(node.metadata.name)
     ctx.state(_MissingSince).pop(node.metadata.name, None)
     if _is_out_of_service(node):
-        for pod in ctx.cache(Pod).lookup(PODS_BY_NODE, node.metadata.name):
-            if pod.metadata.deletion_timestamp:
-                await _force_out(pod, ctx)
+        pods = ctx.cache(Pod).lookup(PODS_BY_NODE, node.metadata.name)
+        leaving = [pod for pod in pods if pod.metadata.deletion_timestamp]
+        await for_every_pod(leaving, lambda pod: _force_out(pod, ctx), ctx)
 
 
 async def _trim_finished(ctx: Context) -> None:
@@ -89,7 +92,7 @@ async def _trim_finished(ctx: Context) -> None:
         pods = ctx.cache(Pod)
         ended = pods.indexed(_ENDED).get(True, ())
         oldest = [pods.objects[key] for key in itertools.islice(ended, max(len(ended) - MOST_FINISHED, 0))]
-        await ctx.for_each([pod for pod in oldest if not pod.metadata.deletion_timestamp], ctx.delete)
+        await for_every_pod([pod for pod in oldest if not pod.metadata.deletion_timestamp], ctx.delete, ctx)
 
 
 def _is_over(pod: Pod) -> bool:

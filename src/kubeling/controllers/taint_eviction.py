@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from kubeling.api.conditions import find_condition
 from kubeling.api.core_v1 import Node, Pod, Taint
 from kubeling.api.objects import Key, display, key_of
-from kubeling.controllers.pod_control import mark_disrupted
+from kubeling.controllers.pod_control import for_every_pod, mark_disrupted
 from kubeling.rules.nodes import is_failed
 from kubeling.rules.placement import tolerates
 from kubeling.runtime.changes import Changed
@@ -52,16 +52,16 @@ async def taint_eviction(node: Node, ctx: Context) -> None:
     if not since:
         return
     first_seen[name] = since
-    for pod in ctx.cache(Pod).lookup(PODS_BY_NODE, name):
+
+    async def evict_if_due(pod: Pod) -> None:
         due = min(max(start, _bound_at(pod)) + _patience(pod, taint) for taint, start in since.items())
         awaited = is_failed(node) and due - ctx.time <= _LONGEST_AWAITED
         if due < math.inf and not pod.metadata.deletion_timestamp and ctx.reached(due, work=awaited):
             ctx.event(pod, "TaintManagerEviction", f"Marking for deletion Pod {display(key_of(pod))}")
-            await ctx.delete(
-                await mark_disrupted(
-                    pod, "DeletionByTaintManager", "Taint manager: deleting due to NoExecute taint", ctx
-                )
-            )
+            why = "Taint manager: deleting due to NoExecute taint"
+            await ctx.delete(await mark_disrupted(pod, "DeletionByTaintManager", why, ctx))
+
+    await for_every_pod(ctx.cache(Pod).lookup(PODS_BY_NODE, name), evict_if_due, ctx)
 
 
 def _bound_at(pod: Pod) -> float:

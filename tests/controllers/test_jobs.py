@@ -120,3 +120,33 @@ def test_only_the_last_missed_start_is_made_up_for(cluster):
     cluster.apply(cron_job("tick", "*/5 * * * *", suspend=False))
     assert names(cluster.list(Job)) == [f"tick-{int(cluster.now.timestamp()) // 60 - 2}"]
     assert cluster.events(reason="TooManyMissedTimes")
+
+
+def test_a_pod_that_a_failed_job_stops_has_failed_however_it_exits(cluster):
+    ends_well = {"script": "{runFor: 70s, stopAfter: 20s}"}
+    cluster.apply(job("batch", ends_well, activeDeadlineSeconds=60, podReplacementPolicy="Failed"))
+    cluster.advance("2m")
+    status = cluster.get(Job, "batch").status
+    assert (status.failed, status.succeeded) == (1, 0)
+
+
+def test_a_cron_job_leaves_a_strangers_job_of_the_same_name_alone(cluster):
+    [stranger] = cluster.apply(job(f"tick-{int(cluster.now.timestamp()) // 60 + 1}", LONG))
+    cluster.apply(cron_job("tick", "* * * * *", LONG, concurrencyPolicy="Replace"))
+    cluster.advance("150s")
+    assert cluster.get(Job, stranger.metadata.name)
+    assert len(cluster.get(CronJob, "tick").status.active) == 1
+
+
+def test_a_job_is_active_once_though_two_times_fall_in_its_minute(cluster):
+    cluster.apply(cron_job("tick", "@every 20s", LONG))
+    cluster.advance("50s")
+    assert len(cluster.get(CronJob, "tick").status.active) == 1
+
+
+@pytest.mark.parametrize(("late", "jobs"), [("50s", 1), ("70s", 0)])
+def test_a_start_is_made_up_for_only_within_its_deadline(cluster, late, jobs):
+    cluster.apply(cron_job("tick", "0 * * * *", suspend=True, startingDeadlineSeconds=60))
+    cluster.advance(f"1h{late}")
+    cluster.patch(CronJob, "tick", {"spec": {"suspend": False}})
+    assert len(cluster.list(Job)) == jobs

@@ -9,6 +9,7 @@ from kubeling.api.core_v1 import ObjectReference
 from kubeling.api.errors import AlreadyExists, ApiError
 from kubeling.api.meta_v1 import ObjectMeta
 from kubeling.api.model import replace
+from kubeling.api.objects import controller_of
 from kubeling.controllers.job.verdict import is_finished
 from kubeling.rules.cron import Schedule, parse_schedule
 from kubeling.runtime.changes import changed
@@ -103,7 +104,9 @@ async def _start_what_is_due(cron: CronJob, status: CronJobStatus, ctx: Context)
             )
         status = replace(status, active=())
     job = await _create(cron, due.astimezone(schedule.zone), ctx)
-    meta = job.metadata
+    meta, owner = job.metadata, controller_of(job)
+    if not (owner and owner.uid == cron.metadata.uid) or any(each.uid == meta.uid for each in status.active):
+        return status  # the name was taken, by a stranger or by an earlier time in the same minute
     reference = ObjectReference(
         kind=job.kind,
         api_version=job.api_version,

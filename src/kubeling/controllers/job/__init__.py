@@ -8,9 +8,9 @@ from kubeling.api.core_v1 import Pod
 from kubeling.api.model import replace
 from kubeling.api.objects import Key, controller_of
 from kubeling.controllers.job import indexes, staffing
-from kubeling.controllers.job.tally import TRACKING, Tally, folded, is_tracked
-from kubeling.controllers.job.verdict import FINAL, SUCCESS, Verdict, deadline_of, is_finished, verdict_on
-from kubeling.controllers.pod_control import create_pods, delete_pods
+from kubeling.controllers.job.tally import SUCCESS, TRACKING, Tally, folded, is_tracked
+from kubeling.controllers.job.verdict import FINAL, Verdict, deadline_of, is_finished, verdict_on
+from kubeling.controllers.pod_control import create_pods, delete_pods, for_every_pod
 from kubeling.rules.pods import has_ended, is_active, is_ready
 from kubeling.runtime.changes import Changed, changed
 from kubeling.runtime.context import Context
@@ -63,7 +63,7 @@ async def job(job: Job, ctx: Context) -> None:
     job = await ctx.set_status(job, status)
     # A pod that is given up on has not failed, so it goes uncounted. One that a verdict stops does count.
     released = _releasable(job, tally, active, bool(verdict)) + ([] if verdict and verdict.type != SUCCESS else leaving)
-    await ctx.for_each(released, lambda pod: ctx.remove_finalizer(pod, TRACKING))
+    await for_every_pod(released, lambda pod: ctx.remove_finalizer(pod, TRACKING), ctx)
     await delete_pods(job, leaving, ctx)
     still_tracked = {pod.metadata.uid for pod in pods if is_tracked(pod)} - {pod.metadata.uid for pod in released}
     status = folded(job.status, still_tracked)

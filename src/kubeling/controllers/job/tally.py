@@ -7,6 +7,7 @@ finalizer is removed; then the UID becomes one more in a counter. A crash betwee
 from collections.abc import Collection
 
 from kubeling.api.batch_v1 import Job, JobStatus, UncountedTerminatedPods
+from kubeling.api.conditions import is_true
 from kubeling.api.core_v1 import Pod
 from kubeling.api.model import replace
 from kubeling.controllers.job import indexes
@@ -14,6 +15,7 @@ from kubeling.controllers.job.policies import ruling_on
 from kubeling.rules.pods import has_ended, is_active
 
 TRACKING = "batch.kubernetes.io/job-tracking"
+SUCCESS, FAILURE = "SuccessCriteriaMet", "FailureTarget"
 
 
 def is_tracked(pod: Pod) -> bool:
@@ -56,7 +58,8 @@ class Tally:
         """By index, with a limit for each index."""
         self.fatal = ""
         """Why the failure policy fails the whole Job, if it does."""
-        self.finished = [pod for pod in pods if is_tracked(pod) and (has_ended(pod) or has_failed(pod, job))]
+        is_lost = is_true(job.status.conditions, FAILURE)  # then every pod has failed, however it comes to exit
+        self.finished = [pod for pod in pods if is_tracked(pod) and (is_lost or has_ended(pod) or has_failed(pod, job))]
         status = folded(job.status, {pod.metadata.uid for pod in pods if is_tracked(pod)})
         uncounted = status.uncounted_terminated_pods or UncountedTerminatedPods()
         self._succeeded, self._failed = dict.fromkeys(uncounted.succeeded), dict.fromkeys(uncounted.failed)

@@ -7,9 +7,8 @@ from kubeling.api.batch_v1 import Job
 from kubeling.api.conditions import find_condition, is_true
 from kubeling.api.core_v1 import Pod
 from kubeling.controllers.job.policies import met_success_rule
-from kubeling.controllers.job.tally import Tally
+from kubeling.controllers.job.tally import FAILURE, SUCCESS, Tally
 
-SUCCESS, FAILURE = "SuccessCriteriaMet", "FailureTarget"
 FINAL = {SUCCESS: "Complete", FAILURE: "Failed"}
 """A Job gets the first condition when its end is decided, and the second when its last pod has stopped."""
 

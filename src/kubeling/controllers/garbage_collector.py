@@ -44,6 +44,8 @@ class _Collector:
         """By the UID that they name as an owner."""
         self._gone: set[str] = set()
         """Owners that were seen to go and still have dependents."""
+        self._undecided: dict[Item, None] = {}
+        """Those that name an owner of a kind that is not served."""
         self._queue: WorkQueue[Item] = WorkQueue(
             runtime.env,
             "garbage collector",
@@ -66,6 +68,8 @@ class _Collector:
                 for item in self._dependents[old.metadata.uid]:
                     self._queue.add(item)
 
+        for item in self._undecided:  # this may be the kind that it names
+            self._queue.add(item)
         return changed
 
     def _link(self, item: Item, obj: Object) -> None:
@@ -76,6 +80,7 @@ class _Collector:
                 self._queue.add(item)
 
     def _unlink(self, item: Item, obj: Object) -> None:
+        self._undecided.pop(item, None)
         for reference in obj.metadata.owner_references:
             others = self._dependents.get(reference.uid, {})
             others.pop(item, None)
@@ -107,6 +112,8 @@ class _Collector:
             return
         with contextlib.suppress(NotFound):
             if not obj.metadata.deletion_timestamp:
+                if any(_group_kind(each) not in self.kinds.by_kind for each in obj.metadata.owner_references):
+                    self._undecided[item] = None
                 await self._follow_owners(obj)
             elif not self.kinds.is_complete():
                 self._queue.add_at(item, self._runtime.env.clock.time() + 0.1, work=True, why="waits for all caches")
@@ -151,17 +158,17 @@ class _Collector:
 
     async def _state_of_owner(self, obj: Object, reference: OwnerReference) -> str:
         """present, waiting (for its dependents to go) or gone. One that cannot be looked up counts as present."""
-        if reference.uid in self._gone:
-            return "gone"
         resource, namespace = self.kinds.by_kind.get(_group_kind(reference)), obj.metadata.namespace
-        if resource is None or is_assumed(reference, obj):
-            return "present"
-        if resource.namespaced and not namespace:
+        if resource and resource.namespaced and not namespace:
             named = (
                 f"{reference.api_version}/{reference.kind}, namespace: , name: {reference.name}, uid: {reference.uid}"
             )
             message = f'ownerRef [{named}] does not exist in namespace ""'
             self._runtime.record(obj, "garbage-collector-controller", "OwnerRefInvalidNamespace", message, warning=True)
+            return "present"
+        if reference.uid in self._gone:
+            return "gone"
+        if resource is None or is_assumed(reference, obj):
             return "present"
         # An owner that the cache lacks may just be new.
         owner = self._cached_owner(obj, reference) or await self._client.find(resource, reference.name, namespace)

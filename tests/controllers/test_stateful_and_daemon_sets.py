@@ -82,3 +82,35 @@ def test_a_daemon_rolls_within_its_bounds(cluster, rolling, fewest, most):
         available.add(cluster.get(DaemonSet, "logs").status.number_available)
         staying.add(sum(not pod.metadata.deletion_timestamp for pod in cluster.list(Pod)))
     assert (min(available), max(staying), images(cluster)) == (fewest, most, ["app:2"] * 3)
+
+
+@pytest.mark.parametrize("rolling", [{"maxUnavailable": 1}, {"maxUnavailable": 0, "maxSurge": 1}])
+def test_a_rollout_leaves_no_old_daemon_on_a_node_that_takes_no_new_one(cluster, rolling):
+    cluster.apply(workload("DaemonSet", "logs", updateStrategy={"rollingUpdate": rolling}))
+    cluster.settle()
+    cluster.patch(Node, "node-2", {"spec": {"taints": [{"key": "gpu", "effect": "NoSchedule"}]}})
+    assert nodes_with_pods(cluster) == ["node-1", "node-2", "node-3"]
+    set_image(cluster, DaemonSet, "logs", "app:2")
+    assert (nodes_with_pods(cluster), images(cluster)) == (["node-1", "node-3"], ["app:2"] * 2)
+
+
+@pytest.mark.cluster(nodes=1)
+def test_a_failed_daemon_is_replaced_though_a_finalizer_holds_it(cluster):
+    cluster.apply(workload("DaemonSet", "logs"))
+    cluster.settle()
+    [name] = names(cluster.list(Pod))
+    cluster.patch(Pod, name, {"metadata": {"finalizers": ["example.com/hold"]}})
+    cluster.patch(Pod, name, {"status": {"phase": "Failed"}}, subresource="status")
+    assert nodes_with_pods(cluster) == ["node-1", "node-1"]
+    assert cluster.events(reason="FailedDaemonPod")
+
+
+def test_without_a_partition_a_pod_that_the_rollout_has_not_reached_comes_back_as_it_was(cluster):
+    cluster.apply(stateful_set("db", podManagementPolicy="Parallel", updateStrategy={"type": "RollingUpdate"}))
+    cluster.settle()
+    cluster.script(image="app:2", ready_after="never")
+    set_image(cluster, StatefulSet, "db", "app:2")
+    cluster.settle()
+    cluster.delete(Pod, "db-0")
+    cluster.settle()
+    assert images(cluster) == ["app:1", "app:1", "app:2"]

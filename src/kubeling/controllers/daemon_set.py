@@ -7,7 +7,7 @@ from kubeling.api import core_v1 as core
 from kubeling.api.apps_v1 import ControllerRevision, DaemonSet
 from kubeling.api.core_v1 import Node, Pod, PodSpec, Toleration
 from kubeling.api.model import replace
-from kubeling.api.objects import Key
+from kubeling.api.objects import Key, display, key_of
 from kubeling.base.backoff import Backoff
 from kubeling.controllers.history import REVISION_LABEL, latest_revision, trim_history
 from kubeling.controllers.pod_control import BURST, create_pods, delete_pods, is_available, pod_from
@@ -108,7 +108,8 @@ class _Fleet:
         self.model = pod_from(replace(template, spec=_tolerant(template.spec)), owner, ctx)
         self.pods: dict[str, list[Pod]] = {}
         for pod in sorted(ctx.owned(Pod), key=lambda pod: (not pod.spec.node_name, pod.metadata.creation_timestamp)):
-            self.pods.setdefault(_node_of(pod), []).append(pod)
+            if not (pod.metadata.deletion_timestamp and has_ended(pod)):
+                self.pods.setdefault(_node_of(pod), []).append(pod)
         spec = self.model.spec
         suiting = [
             node
@@ -158,10 +159,17 @@ class _Fleet:
                 continue
             running = [pod for pod in staying if not has_ended(pod)]
             if len(running) < len(staying) and self._may_replace_failed(node):
-                plan.delete += filter(has_ended, staying)
+                plan.delete += [self._found_ended(pod, node) for pod in staying if has_ended(pod)]
             if len(running) > 1:
                 plan.delete += self._duplicates(running)
         return plan
+
+    def _found_ended(self, pod: Pod, node: str) -> Pod:
+        phase, failed = pod.status.phase, pod.status.phase == "Failed"
+        found = f"Found {phase.lower()} daemon pod {display(key_of(pod))} on node {node}"
+        message = f"{found}, will try to {'kill' if failed else 'delete'} it"
+        self.ctx.event(self.owner, f"{phase}DaemonPod", message, warning=failed)
+        return pod
 
     def _duplicates(self, running: list[Pod]) -> list[Pod]:
         """While surging, an old pod stays beside a new one until that is available."""
@@ -186,15 +194,19 @@ class _Fleet:
         broken: list[Pod] = []
         sound: list[Pod] = []
         in_flux = 0
-        for node in self.wanted:
-            pods = self.pods[node]
+        for node, pods in self.pods.items():
+            if node not in self.allowed:
+                continue
             old = [pod for pod in pods if not self._is_updated(pod) and not pod.metadata.deletion_timestamp]
             if len(old) == len(pods) == 1:
                 (sound if self._is_available(old[0]) else broken).append(old[0])
             elif bool(old) if self.surge else not all(map(self._is_available, pods)):
                 in_flux += 1
         if self.surge:
-            return _Plan(create=list(map(_node_of, broken + sound[: max(self.surge - in_flux, 0)])))
+            # Where no new pod may start beside it, a sound one just goes.
+            stranded = [pod for pod in sound if _node_of(pod) not in self.wanted]
+            urgent, others = ([node for node in map(_node_of, old) if node in self.wanted] for old in (broken, sound))
+            return _Plan(create=urgent + others[: max(self.surge - in_flux, 0)], delete=stranded)
         return _Plan(delete=broken + sound[: max(self.most_unavailable - in_flux - len(broken), 0)])
 
     async def report(self) -> None:

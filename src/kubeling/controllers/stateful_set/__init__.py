@@ -10,7 +10,7 @@ from kubeling.api.objects import Key, with_metadata
 from kubeling.controllers.history import REVISION_LABEL, latest_revision, template_of, trim_history
 from kubeling.controllers.pod_control import is_available, pod_from
 from kubeling.controllers.stateful_set import identity
-from kubeling.controllers.stateful_set.plan import first_updated, plan_pods
+from kubeling.controllers.stateful_set.plan import is_held_back, plan_pods, revisions_of
 from kubeling.rules.pods import is_ready
 from kubeling.runtime.changes import Changed
 from kubeling.runtime.context import Context
@@ -64,7 +64,7 @@ async def stateful_set(owner: StatefulSet, ctx: Context) -> None:
     plan = plan_pods(owner, pods, available, update.metadata.name)
 
     async def create(ordinal: int) -> None:
-        revision = current if ordinal < first_updated(owner) else update
+        revision = current if is_held_back(owner, ordinal, pods, current.metadata.name) else update
         pod = identity.with_identity(pod_from(template_of(revision), owner, ctx), owner, ordinal, revision)
         if await _provide_claims(owner, ordinal, None, ctx):
             await _announced("create", f"Pod {pod.metadata.name}", ctx.create(pod), owner, ctx)
@@ -127,7 +127,7 @@ def _status(
     update: ControllerRevision,
     ctx: Context,
 ) -> StatefulSetStatus:
-    running = [pod.metadata.labels.get(REVISION_LABEL) for pod in pods if not pod.metadata.deletion_timestamp]
+    running = revisions_of(pods)
     updated = running.count(update.metadata.name)
     if owner.spec.update_strategy.type != "OnDelete" and len(pods) == updated == available == owner.spec.replicas:
         current = update

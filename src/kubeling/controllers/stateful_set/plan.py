@@ -1,6 +1,6 @@
 """Which of a StatefulSet's pods to make and to delete next. Pure."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from kubeling.api.apps_v1 import StatefulSet
@@ -16,10 +16,24 @@ class Plan(NamedTuple):
     delete: list[int]
 
 
-def first_updated(owner: StatefulSet) -> int:
+def _first_updated(owner: StatefulSet) -> int:
     """Pods below this ordinal stay on the current revision."""
     rolling = owner.spec.update_strategy.rolling_update
     return ordinals(owner).start + ((rolling.partition or 0) if rolling else 0)
+
+
+def is_held_back(owner: StatefulSet, ordinal: int, pods: Mapping[int, Pod], current: str) -> bool:
+    """Whether a missing pod is made from the current revision, not the latest."""
+    strategy = owner.spec.update_strategy
+    if strategy.type == "RollingUpdate" and strategy.rolling_update is None:
+        # With no partition, not even the default one, upstream goes by how far the rollout has come.
+        return ordinal < ordinals(owner).start + revisions_of(pods.values()).count(current)
+    return ordinal < _first_updated(owner)
+
+
+def revisions_of(pods: Iterable[Pod]) -> list[str | None]:
+    """Of those that are not terminating."""
+    return [pod.metadata.labels.get(REVISION_LABEL) for pod in pods if not pod.metadata.deletion_timestamp]
 
 
 def plan_pods(owner: StatefulSet, pods: Mapping[int, Pod], available: Collection[int], revision: str) -> Plan:
@@ -40,7 +54,7 @@ def plan_pods(owner: StatefulSet, pods: Mapping[int, Pod], available: Collection
         return Plan([], [] if is_blocked or pods[surplus[0]].metadata.deletion_timestamp else surplus[:1])
     plan.delete.extend(ordinal for ordinal in surplus if not pods[ordinal].metadata.deletion_timestamp)
     if owner.spec.update_strategy.type != "OnDelete":
-        for ordinal in reversed(range(first_updated(owner), wanted.stop)):
+        for ordinal in reversed(range(_first_updated(owner), wanted.stop)):
             pod = pods.get(ordinal)
             if pod and pod.metadata.labels.get(REVISION_LABEL) != revision and not pod.metadata.deletion_timestamp:
                 return Plan(plan.create, list(dict.fromkeys([*plan.delete, ordinal])))

@@ -129,3 +129,12 @@ def test_events_are_counted_and_expire_after_an_hour(cluster):
     assert sorted(event.count for event in cluster.events(made)) == [1, 1, 2]
     cluster.advance("62m")
     assert cluster.events(made) == []
+
+
+def test_a_pod_with_an_ephemeral_volume_goes_in_the_foreground(cluster):
+    claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    cluster.apply(pod("a", volumes=[{"name": "scratch", "ephemeral": {"volumeClaimTemplate": {"spec": claim}}}]))
+    cluster.settle()
+    cluster.delete(Pod, "a", propagation="Foreground")
+    cluster.settle()
+    assert cluster.list(Pod) == cluster.list("pvc") == []

@@ -137,3 +137,28 @@ def test_an_autoscaler_follows_load_up_at_once_and_down_after_five_minutes(clust
     cluster.script(labels="app=web", shared_cpu="200m")
     assert replicas_after("4m") == 6
     assert replicas_after("2m") == 2
+
+
+def claim(size, storage_class):
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}
+    spec["storageClassName"] = storage_class
+    return {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"}, "spec": spec}
+
+
+def test_a_bound_claim_grows_with_its_volume(cluster):
+    roomy = {"metadata": {"name": "roomy"}, "provisioner": "example.com/disk", "allowVolumeExpansion": True}
+    cluster.apply({"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", **roomy})
+    for size in ("1Gi", "3Gi"):
+        cluster.apply(claim(size, "roomy"))
+        cluster.settle()
+        [volume] = cluster.list(PersistentVolume)
+        assert cluster.get(PersistentVolumeClaim, "data").status.capacity == volume.spec.capacity == {"storage": size}
+
+
+@pytest.mark.parametrize(("size", "phase"), [("1Gi", "Bound"), ("3Gi", "Pending")])
+def test_a_reserved_volume_may_be_of_any_class_but_must_be_large_enough(cluster, size, phase):
+    spec = {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/data"}}
+    spec["claimRef"] = {"namespace": "default", "name": "data"}
+    cluster.apply({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "mine"}, "spec": spec})
+    cluster.apply(claim(size, "manual"))
+    assert cluster.get(PersistentVolumeClaim, "data").status.phase == phase

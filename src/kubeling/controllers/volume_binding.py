@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from kubeling.api.core_v1 import PersistentVolume, PersistentVolumeClaim
-from kubeling.api.model import EMPTY, replace
+from kubeling.api.model import EMPTY, Map, replace
 from kubeling.api.objects import Key, with_metadata
 from kubeling.api.storage_v1 import StorageClass
 from kubeling.rules import volumes
@@ -72,15 +72,17 @@ async def _lose(claim: PersistentVolumeClaim, reason: str, message: str, ctx: Co
         ctx.event(claim, reason, message, warning=True)
 
 
+def _awaits(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:
+    """A volume that is reserved for the claim must fit it in all but class."""
+    of_its_class = with_metadata(claim, annotations=Map({volumes.CLASS_ANNOTATION: volumes.storage_class_of(volume)}))
+    return volumes.is_reserved_for(volume, claim) and not volumes.mismatch(volume, of_its_class)
+
+
 async def _find_volume(claim: PersistentVolumeClaim, ctx: Context) -> None:
     cache, class_name = ctx.cache(PersistentVolume), volumes.storage_class_of(claim)
     storage_class = ctx.get(StorageClass, class_name)
     waits = storage_class is not None and storage_class.volume_binding_mode == "WaitForFirstConsumer"
-    fitting = [
-        each
-        for each in cache.lookup(_BY_HOLDER, ctx.key)
-        if volumes.is_reserved_for(each, claim) and not each.metadata.deletion_timestamp
-    ]
+    fitting = [each for each in cache.lookup(_BY_HOLDER, ctx.key) if _awaits(each, claim)]
     if not (fitting or waits):
         fitting = [each for each in cache.lookup(_BY_HOLDER, _UNRESERVED) if volumes.is_free_for(each, claim)]
     if fitting:

@@ -21,7 +21,7 @@ def _its_claims(pod: Pod, informers: Informers) -> Iterator[Key]:
 
 @controller(
     PersistentVolumeClaim,
-    watches(Pod, _its_claims, when=0),
+    watches(Pod, _its_claims, when=Changed.DELETION),
     when=Changed.DELETION | Changed.FINALIZERS,
     name="persistentvolumeclaim-protection",
 )

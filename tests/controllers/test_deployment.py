@@ -99,3 +99,22 @@ def test_refused_pods_are_reported_and_retried_when_the_cause_goes(cluster):
     cluster.settle()
     assert condition(cluster.get(Deployment, "web"), "ReplicaFailure") is None
     assert cluster.get(Deployment, "web").status.available_replicas == 1
+
+
+def test_a_replica_set_does_not_adopt_a_pod_that_has_ended(cluster):
+    cluster.apply(pod("over", app="web", restartPolicy="Never", script="runFor: 1s"))
+    cluster.advance("10s")
+    cluster.apply(workload("ReplicaSet", "web"))
+    assert cluster.get(Pod, "over").metadata.owner_references == ()
+
+
+def test_a_name_that_is_taken_counts_as_a_collision(cluster):
+    cluster.apply(deployment("web"))
+    [taken] = cluster.list("rs")
+    cluster.delete("deploy", "web")
+    squatter = workload("ReplicaSet", "other", replicas=0) | {"metadata": {"name": taken.metadata.name}}
+    cluster.apply(squatter)
+    cluster.apply(deployment("web"))
+    cluster.settle()
+    status = cluster.get("deploy", "web").status
+    assert (status.collision_count, status.available_replicas) == (1, 1)

@@ -19,7 +19,12 @@ from kubeling.runtime.triggers import owns
 
 Replicated = ReplicaSet | ReplicationController
 
-_PODS = owns(Pod, adopt=True, when=Changed.POD_PHASE | Changed.POD_READINESS | Changed.DELETION)
+_PODS = owns(
+    Pod,
+    adopt=True,
+    claims=lambda _, pod: is_active(pod) or controller_of(pod) is not None,  # an orphan that has ended is left alone
+    when=Changed.POD_PHASE | Changed.POD_READINESS | Changed.DELETION,
+)
 
 
 @controller(ReplicaSet, _PODS, name="replicaset")

@@ -7,9 +7,9 @@ from kubeling.api.autoscaling_v1 import Scale
 from kubeling.api.autoscaling_v2 import HorizontalPodAutoscaler
 from kubeling.api.conditions import with_condition
 from kubeling.api.core_v1 import Pod
-from kubeling.api.errors import ApiError
+from kubeling.api.errors import ApiError, Conflict
 from kubeling.api.model import replace
-from kubeling.api.objects import CustomObject, Key
+from kubeling.api.objects import CustomObject, Key, display
 from kubeling.api.resource import Resource
 from kubeling.api.selectors import parse_selector
 from kubeling.controllers.autoscaler.behaviour import REASONS, Memory
@@ -17,10 +17,18 @@ from kubeling.controllers.autoscaler.load import Measure, NoMeasure, proposal
 from kubeling.runtime.changes import Changed
 from kubeling.runtime.context import Context
 from kubeling.runtime.controller import controller
+from kubeling.runtime.indexes import Index
 
 PERIOD = 15
 
 _POD_METRICS = Resource("metrics.k8s.io", "v1beta1", "pods", "", "PodMetrics", True, CustomObject, ("get", "list"))
+
+
+def _target(hpa: HorizontalPodAutoscaler) -> tuple[str, str, str]:
+    return hpa.metadata.namespace, hpa.spec.scale_target_ref.kind, hpa.spec.scale_target_ref.name
+
+
+_BY_TARGET: Index[HorizontalPodAutoscaler] = Index(lambda hpa: [_target(hpa)], Changed.SPEC)
 
 
 class _Memories(dict[Key, Memory]):
@@ -77,18 +85,26 @@ class _Review:
             return
         wanted, why = decided
         self.status = replace(self.status, desired_replicas=wanted)
-        if wanted != current:
-            change = {"metadata": {"resourceVersion": scale.metadata.resource_version}, "spec": {"replicas": wanted}}
-            await ctx.client.patch(resource, target.name, change, ctx.key[0], subresource="scale")
+        if wanted != current and await self._rescale(resource, scale, wanted, why):
             memory.scaled(wanted - current, ctx.time)
-            ctx.event(self._hpa, "SuccessfulRescale", f"New size: {wanted}; reason: {why}")
-            self._note(
-                "AbleToScale",
-                True,
-                "SucceededRescale",
-                f"the HPA controller was able to update the target scale to {wanted}",
-            )
-            self.status = replace(self.status, last_scale_time=ctx.now)
+
+    async def _rescale(self, resource: Resource[Any], scale: Scale, wanted: int, why: str) -> bool:
+        ctx, summary = self._ctx, f"New size: {wanted}; reason: {why}"
+        change = {"metadata": {"resourceVersion": scale.metadata.resource_version}, "spec": {"replicas": wanted}}
+        try:
+            await ctx.client.patch(resource, scale.metadata.name, change, ctx.key[0], subresource="scale")
+        except Conflict:
+            raise
+        except ApiError as error:
+            ctx.event(self._hpa, "FailedRescale", f"{summary}; error: {error}", warning=True)
+            message = f"the HPA controller was unable to update the target scale: {error}"
+            self._note("AbleToScale", False, "FailedUpdateScale", message)
+            return False
+        ctx.event(self._hpa, "SuccessfulRescale", summary)
+        message = f"the HPA controller was able to update the target scale to {wanted}"
+        self._note("AbleToScale", True, "SucceededRescale", message)
+        self.status = replace(self.status, last_scale_time=ctx.now)
+        return True
 
     async def _decide(self, scale: Scale, memory: Memory) -> tuple[int, str] | None:
         """The replicas, and why."""
@@ -105,6 +121,8 @@ class _Review:
             return spec.max_replicas, "Current number of replicas above Spec.MaxReplicas"
         if current < (least := spec.min_replicas or 1):
             return least, "Current number of replicas below Spec.MinReplicas"
+        if self._has_rivals():
+            return None
         proposals = await self._proposals(scale)
         proposed, metric = max(proposals, default=(0, ""))
         if not proposals or (len(proposals) < len(spec.metrics) and proposed < current):  # never shrink half blind
@@ -124,6 +142,15 @@ class _Review:
             decision.replicas,
             f"{metric} above target" if decision.replicas > current else "All metrics below target",
         )
+
+    def _has_rivals(self) -> bool:
+        """Autoscalers of one target would undo each other's work, so none of them acts."""
+        rivals = self._ctx.cache(HorizontalPodAutoscaler).indexed(_BY_TARGET).get(_target(self._hpa), ())
+        if len(rivals) > 1:
+            message = f"pods are controlled by multiple HPAs: [{' '.join(map(display, rivals))}]"
+            self._ctx.event(self._hpa, "AmbiguousSelector", message, warning=True)
+            self._note("ScalingActive", False, "AmbiguousSelector", message)
+        return len(rivals) > 1
 
     async def _proposals(self, scale: Scale) -> list[tuple[int, str]]:
         proposals, statuses = [], []

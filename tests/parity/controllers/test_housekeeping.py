@@ -107,6 +107,9 @@ def test_quota_usage_follows_objects(target):
     hard = {"pods": "5", "requests.cpu": "2", "services.nodeports": "2", "count/deployments.apps": "2"}
     target.create(deployment("web", 2, pod={"cpu": "300m"}))
     target.create(service("web", type="NodePort"))
+    # Upstream counts again when something goes, not when it comes, so its caches must hold all this beforehand.
+    wait_for_status(target, "deploy", "web", readyReplicas=2)
+    eventually(lambda: target.exists("ep", "web"))
     target.create(manifest("v1", "ResourceQuota", "all", spec={"hard": hard}))
     wait_for_status(
         target,
@@ -115,8 +118,9 @@ def test_quota_usage_follows_objects(target):
         hard=hard,
         used={"pods": "2", "requests.cpu": "600m", "services.nodeports": "1", "count/deployments.apps": "1"},
     )
-    target.delete(target.path("deploy", "web")).ok()
     target.patch(target.path("svc", "web"), {"spec": {"type": "ClusterIP"}}).ok()
+    target.delete(target.path("deploy", "web")).ok()
+    wait_until_gone(target, "pods")
     wait_for_status(target, "quota", "all", used=dict.fromkeys(hard, "0"))
 
 

@@ -1,6 +1,9 @@
 """The examples that are run for what they print."""
 
+import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -12,3 +15,9 @@ def test_the_gang_plugin_lets_the_run_that_fits_go_ahead(capsys):
         "default: large runs 3 of 4, small runs 0 of 2",
         "gang: large runs 0 of 4, small runs 2 of 2",
     ]
+
+
+def test_the_drain_rehearsal_prints_what_its_readme_shows():
+    readme = (EXAMPLES / "drain_rehearsal/README.md").read_text()
+    [command], [shown] = re.findall(r"^    (kubeling .*)", readme, re.M), re.findall(r"```text\n(.*?)```", readme, re.S)
+    assert shown in subprocess.check_output([sys.executable, "-m", *command.split()], cwd=EXAMPLES.parent, text=True)

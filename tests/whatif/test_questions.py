@@ -154,6 +154,16 @@ def test_fit_finds_the_fewest_nodes_with_daemons_counted(ask, web, nodes):
     assert ask("fit --shape cpu=4", [deployment("web", 10, pod=web), DAEMON])["nodes"] == nodes
 
 
+def test_fit_ties_no_new_volume_to_a_zone(ask):
+    assert ask("fit --shape cpu=4", stateful_set("db", 3, claims=True, pod={"cpu": "1"}))["nodes"] == 1
+
+
+def test_nodes_written_by_hand_make_no_dump(ask):
+    ready = node("a") | {"status": {"allocatable": {"cpu": "1"}, "conditions": [{"type": "Ready", "status": "True"}]}}
+    report = ask("simulate", [ready, pod("web", schedulerName="other")], status=1)
+    assert (report["warnings"], report["pods"][0]["node"]) == ([], None)
+
+
 def test_control_characters_reach_no_terminal(ask):
     shown = ask.run("simulate", deployment("web", pod={"script": 'pullError: "\\e]0;hi\\a"'})).stdout
     assert "\\x1b]0;hi\\x07" in shown

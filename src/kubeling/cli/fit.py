@@ -1,6 +1,6 @@
 """`kubeling fit`: how many more replicas, or how few nodes."""
 
-import dataclasses
+from dataclasses import replace
 
 import click
 
@@ -30,7 +30,9 @@ def fit(workload: str | None, subject: questions.Subject, shape: str | None, out
         present = shapes(copy.api.stored(Node).listed())
         return await fewest_nodes(copy, present if present and not shape else models(copy.api, shape or ""))
 
-    # An autoscaler would undo the scaling that finds the answer.
-    held = subject.settings.disable + ("horizontal-pod-autoscaler",) * bool(workload)
-    subject = dataclasses.replace(subject, settings=dataclasses.replace(subject.settings, disable=held))
+    if workload:  # An autoscaler would undo the scaling that finds the answer.
+        held = replace(subject.settings, disable=(*subject.settings.disable, "horizontal-pod-autoscaler"))
+        subject = replace(subject, settings=held)
+    else:  # Volumes that were made on the default nodes would tie pods to their zones.
+        subject = replace(subject, nodes=subject.nodes or 0)
     questions.show(subject.ask(question), output)

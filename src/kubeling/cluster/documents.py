@@ -185,6 +185,10 @@ def _yaml_values(origin: Origin, text: str) -> Documents:
 def _likely_cause(lines: list[str]) -> str:
     if "\t" in lines[-1].removesuffix(lines[-1].lstrip()):
         return "a tab in the indentation; YAML allows only spaces there"
+    if lines[-1].startswith("```"):
+        return "a Markdown fence; remove the lines of backticks"
+    if any("\N{NO-BREAK SPACE}" in line for line in lines):
+        return "a no-break space, as text copied from a web page has; type a plain space"
     if any("{{" in line for line in lines):
         return "an unrendered template; render it first, as in `helm template CHART | kubeling simulate -f -`"
     return ""

@@ -7,8 +7,9 @@ from kubeling.agent.storage import make_way
 from kubeling.api.codec import DecodeError, from_json
 from kubeling.api.core_v1 import Namespace, ResourceQuota
 from kubeling.api.errors import ApiError, BadRequest, Forbidden, Invalid
-from kubeling.api.field_errors import quoted
+from kubeling.api.field_errors import invalid, quoted
 from kubeling.api.meta_v1 import ObjectMeta
+from kubeling.api.names import dns_label
 from kubeling.api.objects import CustomObject, Object
 from kubeling.api.resource import Resource
 from kubeling.api.storage_v1 import StorageClass
@@ -94,6 +95,8 @@ async def _load(assembly: Assembly, manifest: Manifest, loaded: Loaded, onto_dum
     resource: Resource[Any] = await client.resource(manifest.kind, api_version=version)
     namespace = meta.get("namespace") or "default"
     if resource.namespaced and not assembly.api.stored(Namespace).get(namespace):
+        if reasons := dns_label(namespace):
+            raise BadRequest(str(invalid("metadata.namespace", namespace, reasons[0])))
         await client.create(Namespace(metadata=ObjectMeta(name=namespace)))
         loaded.notes.append(f"Made the namespace {namespace}, which the files use and do not define.")
     live = await client.find(resource, meta["name"], namespace) if onto_dump and meta.get("name") else None

@@ -4,7 +4,7 @@ import pytest
 
 from kubeling.api.batch_v1 import CronJob, Job
 from kubeling.api.core_v1 import Pod
-from tests.stories import condition, cron_job, job, names
+from tests.stories import condition, cron_job, job, names, owned_by
 
 FAILS = {"script": "{runFor: 1s, exitCode: 3}"}
 LONG = {"script": "runFor: 1h"}
@@ -150,3 +150,12 @@ def test_a_start_is_made_up_for_only_within_its_deadline(cluster, late, jobs):
     cluster.advance(f"1h{late}")
     cluster.patch(CronJob, "tick", {"spec": {"suspend": False}})
     assert len(cluster.list(Job)) == jobs
+
+
+def test_a_job_started_by_hand_is_remarked_on_but_not_active(cluster):
+    [cron], manual = cluster.apply(cron_job("tick", "* * * * *", LONG)), job("manual", LONG)
+    manual["metadata"]["ownerReferences"] = owned_by(cron, controller=True)
+    cluster.apply(manual)
+    cluster.advance("90s")
+    assert [event.message.split()[-1] for event in cluster.events(reason="UnexpectedJob")] == ["manual"]
+    assert len(cluster.get(CronJob, "tick").status.active) == 1

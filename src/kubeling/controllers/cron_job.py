@@ -44,6 +44,11 @@ async def _with_jobs_seen(cron: CronJob, jobs: list[Job], ctx: Context) -> CronJ
             ctx.event(cron, "SawCompletedJob", f"Saw completed job: {reference.name}, condition: {outcome}")
         else:
             active.append(reference)
+    known = {reference.uid for reference in cron.status.active}
+    for job in jobs:  # such as one from `kubectl create job --from`
+        if not (job.metadata.uid in known or is_finished(job) or job.metadata.deletion_timestamp):
+            message = f"Saw a job that the controller did not create or forgot: {job.metadata.name}"
+            ctx.event(cron, "UnexpectedJob", message, warning=True)
     successes = filter(None, [cron.status.last_successful_time, *(job.status.completion_time for job in jobs)])
     return replace(cron.status, active=tuple(active), last_successful_time=max(successes, default=None))
 

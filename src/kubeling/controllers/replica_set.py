@@ -44,7 +44,7 @@ async def _replicate(owner: Replicated, template: PodTemplateSpec, ctx: Context)
         if missing > 0:
             await create_pods(owner, [pod_from(template, owner, ctx)] * min(missing, BURST), ctx)
         elif missing < 0:
-            surplus = least_valuable_first(pods, ctx.now, _siblings(owner, pods, ctx))[: min(-missing, BURST)]
+            surplus = least_valuable_first(pods, ctx.now, _siblings(owner, ctx))[: min(-missing, BURST)]
             await delete_pods(owner, surplus, ctx)
     except ApiError as error:
         await _report(owner, template, pods, ctx, ("FailedCreate" if missing > 0 else "FailedDelete", str(error)))
@@ -52,10 +52,10 @@ async def _replicate(owner: Replicated, template: PodTemplateSpec, ctx: Context)
     await _report(owner, template, pods, ctx)
 
 
-def _siblings(owner: Replicated, pods: list[Pod], ctx: Context) -> list[Pod]:
-    """The pods of every ReplicaSet of the same Deployment."""
+def _siblings(owner: Replicated, ctx: Context) -> list[Pod]:
+    """The pods of every ReplicaSet of the same Deployment. As upstream, none for one that has no controller."""
     if (parent := controller_of(owner)) is None:
-        return pods
+        return []
     family = ctx.cache(type(owner)).lookup(BY_CONTROLLER, parent.uid)
     return [pod for member in family for pod in ctx.owned(Pod, by=member) if is_active(pod)]
 

@@ -1,12 +1,12 @@
 """Pods come and go under 200 watchers, and one more that never reads. Prints memory and file size as it goes."""
 
-import contextlib
+import asyncio
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from http.client import HTTPException
 from pathlib import Path
+
+import aiohttp
 
 from tools.api import Api
 from tools.reliability.servers import deployment, metric, up
@@ -16,17 +16,9 @@ _WATCHERS, _REPLICAS, _SECONDS_A_ROLLOUT, _SAMPLES = 200, 10, 5, 20
 _PODS = "/api/v1/namespaces/default/pods"
 
 
-def _count_events(api: Api) -> int:
-    count = 0
-    with contextlib.suppress(OSError, HTTPException, ValueError), api.watch(_PODS) as events:
-        for _ in events:
-            count += 1
-    return count
-
-
 def _fill_history(api: Api) -> None:
     """History and the event log grow until they reach their bounds. A quick burst of pods takes them there."""
-    for replicas in (300, 0) * 10:
+    for replicas in (300, 0) * 14:
         api.apply(deployment("burst", replicas))
         eventually(partial(_has_running, api, replicas), timeout=600)
 
@@ -36,25 +28,48 @@ def _has_running(api: Api, count: int) -> bool:
     return ready == count if count else not api.list("pods", limit=1)
 
 
+def _roll(api: Api, home: Path, seconds: int) -> None:
+    rollouts, began = seconds // _SECONDS_A_ROLLOUT, time.monotonic()
+    print("seconds  pods  watches  memory MiB  state.db MiB  journal MiB  CPU s")
+    for number in range(rollouts + 1):
+        if number % max(rollouts // _SAMPLES, 1) == 0:
+            text = api.get("/metrics").text
+            sizes = [(home / name).stat().st_size / 2**20 for name in ("state.db", "state.db-wal")]
+            print(
+                f"{time.monotonic() - began:7.0f} {metric(text, 'scheduler_schedule_attempts_total'):5.0f}",
+                f"{metric(text, 'apiserver_longrunning_requests'):8.0f}",
+                f"{metric(text, 'process_resident_memory_bytes') / 2**20:11.1f} {sizes[0]:13.1f} {sizes[1]:12.1f}",
+                f"{metric(text, 'process_cpu_seconds_total'):6.0f}",
+                flush=True,
+            )
+        api.apply(deployment("web", _REPLICAS, f"nginx:{number}"))
+        time.sleep(max(0, began + (number + 1) * _SECONDS_A_ROLLOUT - time.monotonic()))
+
+
+async def _watch_while_rolling(api: Api, home: Path, seconds: int) -> Counter[int]:
+    counts = [0] * _WATCHERS
+
+    async def count(index: int, response: aiohttp.ClientResponse) -> None:
+        async for chunk in response.content.iter_any():
+            counts[index] += chunk.count(b"\n")
+
+    async with aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, ssl=api.credential.tls),
+        headers={"Authorization": f"Bearer {api.credential.token}"},
+        timeout=aiohttp.ClientTimeout(),
+    ) as session:
+        responses = await asyncio.gather(*(session.get(f"{api.server}{_PODS}?watch=1") for _ in counts))
+        watchers = [asyncio.create_task(count(*each)) for each in enumerate(responses)]
+        await asyncio.to_thread(_roll, api, home, seconds)
+        for watcher in watchers:
+            watcher.cancel()
+    return Counter(counts)
+
+
 def run(folder: Path, seconds: int) -> str:
     """On Linux, where /metrics tells the process's memory."""
-    home, rollouts = folder / "cluster", seconds // _SECONDS_A_ROLLOUT
-    with ThreadPoolExecutor(_WATCHERS) as pool, up(home) as (_, api), contextlib.ExitStack() as stack:
+    with up(home := folder / "cluster") as (_, api):
         _fill_history(api)
-        stack.enter_context(api.watch(_PODS))
-        watchers, began = [pool.submit(_count_events, api) for _ in range(_WATCHERS)], time.monotonic()
-        print("seconds  pods  watches  memory MiB  state.db MiB  journal MiB  CPU s")
-        for number in range(1, rollouts + 1):
-            api.apply(deployment("web", _REPLICAS, f"nginx:{number}"))
-            time.sleep(max(0, began + number * _SECONDS_A_ROLLOUT - time.monotonic()))
-            if number % max(rollouts // _SAMPLES, 1) == 0:
-                text = api.get("/metrics").text
-                sizes = [(home / name).stat().st_size / 2**20 for name in ("state.db", "state.db-wal")]
-                print(
-                    f"{time.monotonic() - began:7.0f} {metric(text, 'scheduler_schedule_attempts_total'):5.0f}",
-                    f"{metric(text, 'apiserver_longrunning_requests'):8.0f}",
-                    f"{metric(text, 'process_resident_memory_bytes') / 2**20:11.1f} {sizes[0]:13.1f} {sizes[1]:12.1f}",
-                    f"{metric(text, 'process_cpu_seconds_total'):6.0f}",
-                    flush=True,
-                )
-    return f"watchers by the number of events that they got: {dict(Counter(each.result() for each in watchers))}"
+        with api.watch(_PODS):
+            counts = asyncio.run(_watch_while_rolling(api, home, seconds))
+    return f"watchers by the number of events that they got: {dict(counts)}"

@@ -58,7 +58,7 @@ async def _watch_while_rolling(api: Api, home: Path, seconds: int) -> Counter[in
         headers={"Authorization": f"Bearer {api.credential.token}"},
         timeout=aiohttp.ClientTimeout(),
     ) as session:
-        responses = await asyncio.gather(*(session.get(f"{api.server}{_PODS}?watch=1") for _ in counts))
+        responses = [await session.get(f"{api.server}{_PODS}?watch=1") for _ in counts]
         watchers = [asyncio.create_task(count(*each)) for each in enumerate(responses)]
         await asyncio.to_thread(_roll, api, home, seconds)
         for watcher in watchers:

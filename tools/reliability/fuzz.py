@@ -78,6 +78,8 @@ class Fuzzer:
         pick, chance = self._chance.choice, self._chance.random
         path, sample = pick(self._samples[: pick([9, len(self._samples)])])
         method = pick(["GET", "POST", "POST", "PUT", "PUT", "PATCH", "PATCH", "PATCH", "DELETE"])
+        if method == "DELETE" and not sample["metadata"].get("namespace"):
+            method = "GET"  # A damaged dry run is a real one, and might take the range of Service addresses.
         if method != "POST" and (method != "GET" or chance() < 0.5):
             path += "/" + (sample["metadata"]["name"] if chance() < 0.95 else quote(pick(_TEXTS), safe="") or "a")
             path += f"/{pick(_PARTS)}" if chance() < 0.15 else ""
@@ -85,7 +87,7 @@ class Fuzzer:
         headers = {"Accept": pick(_ACCEPTS)} if chance() < 0.2 else {}
         body = None if method == "GET" else self._body(method, sample, headers)
         # So that the samples, and the namespace that holds them, are still there for the next request.
-        query |= {"dryRun": "All"} if method == "DELETE" or not sample["metadata"].get("namespace") else {}
+        query |= {"dryRun": "All"} if not sample["metadata"].get("namespace") else {}
         query = {"fieldManager": "fuzz"} | query
         return method, f"{path}?{'&'.join(map('='.join, query.items()))}", body, headers
 

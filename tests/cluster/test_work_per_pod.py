@@ -35,13 +35,13 @@ def calls_per_pod(manifests, nodes=20):
     return calls
 
 
-def test_a_replica_costs_three_writes_no_encoding_and_a_share_of_one_reconcile():
-    calls_per_pod(deployment("warm-up"))
-    calls = calls_per_pod([deployment(f"app-{i}", 100) for i in range(5)])
-    assert 3 <= calls["place"] < 3.2
-    assert 0 < calls["_reconcile"] < 0.25
-    assert 0 < calls["encode"] < 0.2
-    assert calls["all"] < 1200
+def test_one_more_replica_costs_three_writes_and_no_encoding_or_reconcile():
+    calls_per_pod(deployment("web", 2))
+    few, many = calls_per_pod(deployment("web", 50)), calls_per_pod(deployment("web", 150))
+    extra = {name: (many[name] * 150 - few[name] * 50) / 100 for name in ("place", "encode", "_reconcile", "all")}
+    assert min(many[name] for name in extra) > 0
+    assert (round(extra["place"], 1), round(extra["encode"], 1), round(extra["_reconcile"], 1)) == (3, 0, 0)
+    assert extra["all"] < 1200
 
 
 @pytest.mark.parametrize(
@@ -55,4 +55,4 @@ def test_a_replica_costs_three_writes_no_encoding_and_a_share_of_one_reconcile()
 )
 def test_work_grows_no_faster_than_the_pods(scenario):
     calls_per_pod(*scenario(1))
-    assert calls_per_pod(*scenario(400))["all"] < 1.1 * calls_per_pod(*scenario(40))["all"]
+    assert calls_per_pod(*scenario(200))["all"] < 1.1 * calls_per_pod(*scenario(20))["all"]

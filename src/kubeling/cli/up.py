@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import gc
 import secrets
 import sys
 import tempfile
@@ -107,4 +108,5 @@ def up(
             status = run_in_real_time(serve(plan, inputs.manifests, command))
         except (OSError, StorageError, ApiError) as error:
             raise InputError(str(error)) from None
+    gc.freeze()  # or the interpreter would free every object, one by one, on its way out
     sys.exit(status)

@@ -1,11 +1,14 @@
 """The HTML report, as Chromium draws it."""
 
+import os
 import shutil
+import signal
 import subprocess
+import sys
 
 import pytest
 
-from tools.managed_dump import ManagedCluster, shop
+from tools.managed_dump import ManagedCluster, large, shop
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 MARKUP = "</script><img src=x onerror=document.title='ran'><!--"
@@ -41,3 +44,14 @@ def test_the_page_draws_nodes_timelines_and_names_as_text(ask):
     assert body.count("<svg") == 3
     assert "StatefulSet shop/db has 2 of 3 ready" in body
     assert ("&lt;/script&gt;&lt;img" in body, "<img" in body) == (True, False)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs job control")
+def test_a_long_page_comes_whole_through_a_pipe_although_the_command_is_suspended(ask):
+    command = [sys.executable, "-u", "-m", "kubeling", "simulate", "-f", ask.file(large(30).as_list()), "-o", "html"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, bufsize=0) as child:
+        child.stdout.read(1)  # It is now in the middle of a write that the pipe cannot hold.
+        child.send_signal(signal.SIGSTOP)
+        os.waitpid(child.pid, os.WUNTRACED)
+        child.send_signal(signal.SIGCONT)
+        assert child.stdout.readall().rstrip().endswith(b"</html>")

@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import logging
 import sys
 
@@ -38,4 +39,7 @@ class _Commands(click.Group):
 @click.version_option(package_name="kubeling")
 def main() -> None:
     """A whole Kubernetes 1.34 cluster in one Python process."""
+    if isinstance(raw := getattr(sys.stdout, "buffer", None), io.FileIO):
+        # Under PYTHONUNBUFFERED, a long write to a pipe that is interrupted silently loses its end.
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw), sys.stdout.encoding, line_buffering=True)
     logging.basicConfig(format="kubeling: %(message)s", level=logging.WARNING)

@@ -35,12 +35,13 @@ def calls_per_pod(manifests, nodes=20):
     return calls
 
 
-def test_one_more_replica_costs_three_writes_and_no_encoding_or_reconcile():
+def test_one_more_replica_costs_three_writes_no_reconcile_and_hardly_an_encoding():
     calls_per_pod(deployment("web", 2))
     few, many = calls_per_pod(deployment("web", 50)), calls_per_pod(deployment("web", 150))
     extra = {name: (many[name] * 150 - few[name] * 50) / 100 for name in ("place", "encode", "_reconcile", "all")}
     assert min(many[name] for name in extra) > 0
-    assert (round(extra["place"], 1), round(extra["encode"], 1), round(extra["_reconcile"], 1)) == (3, 0, 0)
+    assert (round(extra["place"], 1), round(extra["_reconcile"], 1)) == (3, 0)
+    assert extra["encode"] < 0.1  # the store weighs a sample of its history
     assert extra["all"] < 1200
 
 

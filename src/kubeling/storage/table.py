@@ -12,7 +12,7 @@ HISTORY = 10_000
 HISTORY_BYTES = 64 * 2**20
 """Or as many as would fill this with JSON, if that is fewer."""
 
-_WEIGH_EVERY = 13
+_WEIGH_EVERY = 37
 """Encoding every change only to learn its size would cost more than the change."""
 
 

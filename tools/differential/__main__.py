@@ -69,10 +69,11 @@ def main() -> int:
     with contextlib.ExitStack() as stack:
         ours, reference = (server(stack, side, getattr(args, side)) for side in clusters.SIDES)
         tester = cases.Tester(ours, reference, Mutator(every), args.wording)
-        for result in (tester.run(case) for case in todo if not args.case or case.number in args.case):
-            report.add(result)
-            if args.case:
-                print(in_full(result))
+        with contextlib.suppress(KeyboardInterrupt):  # A long run that is cut short reports what it has.
+            for result in (tester.run(case) for case in todo if not args.case or case.number in args.case):
+                report.add(result)
+                if args.case:
+                    print(in_full(result))
     print(report.text(args.causes, args.width))
     return int(report.agreement < args.at_least)
 

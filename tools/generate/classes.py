@@ -137,6 +137,13 @@ class Classes:
             return f"{name}: {annotation} = always({zero}{f', {renamed!r}' if renamed else ''})"
         return f"{name}: {annotation} = " + (f"msgspec.field(default={zero}, name={renamed!r})" if renamed else zero)
 
+    def key_defaults(self, item: str, keys: tuple[str, ...]) -> Iterator[tuple[str, object]]:
+        """But for a zero that is always written, which goes without saying."""
+        for key in keys:
+            default = self.schemas[item]["properties"][key].get("default")
+            if default or WRITTEN.get((class_of(item), key)) is False:
+                yield key, default
+
     def merge(self, schema: dict) -> str:
         apply = schema.get("x-kubernetes-list-type", "").replace("atomic", "") or schema.get("x-kubernetes-map-type")
         keys = tuple(schema.get("x-kubernetes-list-map-keys", ()))
@@ -144,8 +151,7 @@ class Classes:
         patch_key = schema.get("x-kubernetes-patch-merge-key")
         if "merge" in strategy and "x-kubernetes-list-type" not in schema:
             apply, keys = ("map", (patch_key,)) if patch_key else ("set", ())
-        item = self.schemas[referred(schema["items"])]["properties"] if keys else {}
-        key_defaults = tuple((key, item[key]["default"]) for key in keys if item[key].get("default"))
+        key_defaults = tuple(self.key_defaults(referred(schema["items"]), keys)) if keys else ()
         facts = {
             "apply": apply,
             "keys": keys,

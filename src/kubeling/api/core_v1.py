@@ -1298,7 +1298,8 @@ class PodSpec(Struct, kw_only=True):
     share_process_namespace: bool | None = None
     security_context: PodSecurityContext | None = None
     image_pull_secrets: Annotated[
-        tuple[LocalObjectReference, ...], Merge(apply="map", keys=("name",), strategy="merge", patch_key="name")
+        tuple[LocalObjectReference, ...],
+        Merge(apply="map", keys=("name",), strategy="merge", patch_key="name", key_defaults=(("name", ""),)),
     ] = ()
     hostname: str = ""
     subdomain: str = ""

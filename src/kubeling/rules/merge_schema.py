@@ -103,8 +103,8 @@ def _of_shape(shape: Shape, merge: Merge) -> MergeSchema:
             return MergeSchema("map", merge.apply != "atomic", _of_shape(shape.item, _NO_MERGE))
         case "list":
             item, granular = _of_shape(shape.item, _NO_MERGE), merge.apply in ("set", "map")
-            zeros = {key: zero for key in merge.keys if (zero := fields_of(shape.item.type)[key].zero) is not None}
-            defaults = zeros | dict(merge.key_defaults)
+            keys = (fields_of(shape.item.type)[key] for key in merge.keys)
+            defaults = {key.wire: key.zero for key in keys if key.always} | dict(merge.key_defaults)
             return MergeSchema("list", granular, item, merge.keys, defaults, strategy, merge.patch_key)
         case "union" if shape.item.form == "struct":
             return DEDUCED

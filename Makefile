@@ -33,7 +33,7 @@ bench: .venv/.development
 	$(BIN)/python -m tools.bench $(ROW) $(ARGS)
 
 generate: .venv/.development
-	$(BIN)/python -m tools.reference --only etcd,apiserver -- $(BIN)/python -m tools.generate
+	$(BIN)/python -m tools.reference -- $(BIN)/python -m tools.generate
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit("kubeling needs Python 3.11 or later: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'

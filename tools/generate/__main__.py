@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tools.generate.classes import Classes, class_of, module_of
 from tools.generate.descriptors import always_written, portable_file, read_messages
+from tools.waiting import eventually
 
 API = Path(__file__).parents[2] / "src/kubeling/api"
 META = "io.k8s.apimachinery.pkg.apis.meta.v1"
@@ -72,6 +73,8 @@ def resource_rows(path: str, schema_of: dict[tuple[str, str, str], str]) -> list
 
 
 def bootstrap_objects() -> list[dict]:
+    """With the roles already aggregated, so that a new cluster has nothing to write."""
+    eventually(lambda: any("pods" in rule["resources"] for rule in get(f"/apis/{BOOTSTRAP[0]}/admin")["rules"] or ()))
     objects = []
     for listing in (get(f"/apis/{path}") for path in BOOTSTRAP):
         for item in listing["items"]:

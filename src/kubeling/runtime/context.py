@@ -196,6 +196,9 @@ class Context:
     def await_own_writes(self) -> None:
         """Holds the key until the caches show what was written. The runtime calls this after the reconcile."""
 
+        if not (self._written or self._deleted or self._uncertain):
+            return
+
         def holding(objects: Iterable[Object]) -> Iterable[tuple[Informer[Any], Object]]:
             for obj in objects:
                 for informer in self._runtime.informers.holding(obj):

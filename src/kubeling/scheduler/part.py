@@ -1,4 +1,4 @@
-"""The scheduler as a part of the cluster. It loads nothing heavy until a pod needs a node."""
+"""The scheduler as a part of the cluster. It loads nothing heavy while the cluster starts."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from kubeling.scheduler.explain import Explanation
     from kubeling.scheduler.profiles import Setup
     from kubeling.scheduler.registry import PluginSource
+
+_SECONDS_TO_WARM_UP = 2
 
 
 class Scheduler:
@@ -37,12 +39,18 @@ class Scheduler:
     async def start(self, runtime: Runtime) -> None:
         needed = False
 
-        def on_pod(old: Pod | None, new: Pod | None, flags: int) -> None:
+        def wake() -> None:
             nonlocal needed
-            if not needed and new and not new.spec.node_name:
+            if not needed:
                 needed = True
                 runtime.env.spawn(self._run(runtime), self.name)
 
+        def on_pod(old: Pod | None, new: Pod | None, flags: int) -> None:
+            if not needed and new and not new.spec.node_name:
+                wake()
+
+        if not runtime.env.clock.is_virtual:  # Off the path of both the start and the first pod.
+            runtime.env.call_later(_SECONDS_TO_WARM_UP, wake)
         runtime.subscribe(Pod, on_pod, Changed.ADDED)
         await runtime.synced(Pod)
 

@@ -12,11 +12,11 @@ from tools.clusters import Side
 
 ROWS = served.ROWS | in_process.ROWS | growth.ROWS | kit.ROWS | idle.ROWS
 Runs = dict[Side, list[list[Figure]]]
-_LINE = "{:<18}{:<29}{:>12}{:>12}{:>8}  {:<12}{}"
+_LINE = "{:<20}{:<29}{:>12}{:>12}{:>8}  {:<12}{}"
 
 
 def arguments() -> argparse.Namespace:
-    rows = "rows:\n" + "\n".join(f"  {name:<18}{row.about}" for name, row in ROWS.items())
+    rows = "rows:\n" + "\n".join(f"  {name:<20}{row.about}" for name, row in ROWS.items())
     parser = argparse.ArgumentParser(
         description=__doc__, epilog=rows, formatter_class=argparse.RawDescriptionHelpFormatter
     )

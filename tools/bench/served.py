@@ -76,6 +76,29 @@ async def rollout(driver: Load, scaled: Scaled) -> list[Figure]:
     return [Figure("pods bound", rate, "/s", ">= 15")]
 
 
+async def _behind_waiting_pods(driver: Load, scaled: Scaled) -> list[Figure]:
+    waiting = [workloads.pod(i) for i in range(POD_COUNT, POD_COUNT + scaled(5000))]
+    for pod in waiting:
+        pod["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "1000"
+    await driver.creates_per_second(PODS, waiting)
+    return await schedule("basic", "", driver, scaled)
+
+
+def shapes(side: Side, scaled: Scaled) -> list[Figure]:
+    def rate(work: Callable[[Load, Scaled], Awaitable[list[Figure]]]) -> float:
+        return _under_load(work, "").measure(side, scaled)[0].value
+
+    basic = rate(partial(schedule, "basic", ""))
+    return [
+        Figure("basic", basic, "/s"),
+        *(
+            Figure(f"{shape} against basic", rate(partial(schedule, shape, "")) / basic, "x", ">= 0.7 x")
+            for shape in ("spread", "anti-affinity")
+        ),
+        Figure("with 5,000 pods waiting", rate(_behind_waiting_pods) / basic, "x", "> 0.8 x"),
+    ]
+
+
 def pause(side: Side, scaled: Scaled) -> list[Figure]:
     """A health check waits for as long as the loop is busy with anything else."""
     manifests = workloads.deployments(scaled(500), 100)
@@ -109,5 +132,6 @@ ROWS = {
     "schedule": _under_load(partial(schedule, "basic", ">= 6"), "3,000 pods onto 1,000 nodes"),
     "spread": _under_load(partial(schedule, "spread", ">= 8"), "the same, spread over zones"),
     "anti-affinity": _under_load(partial(schedule, "anti-affinity", ">= 8"), "the same, one of an app to a node"),
+    "shapes": Row(shapes, ("ours",), "what spread, anti-affinity and waiting pods cost the scheduler"),
     "rollout": _under_load(rollout, "100 Deployments of 30 onto 1,000 nodes"),
 }

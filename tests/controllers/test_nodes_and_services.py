@@ -162,3 +162,12 @@ def test_a_reserved_volume_may_be_of_any_class_but_must_be_large_enough(cluster,
     cluster.apply({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "mine"}, "spec": spec})
     cluster.apply(claim(size, "manual"))
     assert cluster.get(PersistentVolumeClaim, "data").status.phase == phase
+
+
+def test_each_node_gets_a_pod_range_of_its_own_also_after_a_restart(cluster):
+    cluster.restore(cluster.snapshot())
+    cluster.add_nodes(2)
+    cluster.settle()
+    ranges = [node.spec.pod_cidr for node in cluster.list(Node)]
+    assert len(set(ranges)) == 5
+    assert all(each.startswith("10.192.") and each.endswith(".0/24") for each in ranges)

@@ -5,13 +5,13 @@ from datetime import datetime, timedelta
 
 from kubeling.api.batch_v1 import CronJob, CronJobStatus, Job
 from kubeling.api.conditions import is_true
-from kubeling.api.core_v1 import ObjectReference
 from kubeling.api.errors import AlreadyExists, ApiError
 from kubeling.api.meta_v1 import ObjectMeta
 from kubeling.api.model import replace
 from kubeling.api.objects import controller_of
 from kubeling.controllers.job.verdict import is_finished
 from kubeling.rules.cron import Schedule, parse_schedule
+from kubeling.rules.references import reference_to
 from kubeling.runtime.changes import changed
 from kubeling.runtime.context import Context
 from kubeling.runtime.controller import controller
@@ -112,15 +112,7 @@ async def _start_what_is_due(cron: CronJob, status: CronJobStatus, ctx: Context)
     meta, owner = job.metadata, controller_of(job)
     if not (owner and owner.uid == cron.metadata.uid) or any(each.uid == meta.uid for each in status.active):
         return status  # the name was taken, by a stranger or by an earlier time in the same minute
-    reference = ObjectReference(
-        kind=job.kind,
-        api_version=job.api_version,
-        namespace=meta.namespace,
-        name=meta.name,
-        uid=meta.uid,
-        resource_version=meta.resource_version,
-    )
-    return replace(status, active=(*status.active, reference), last_schedule_time=due)
+    return replace(status, active=(*status.active, reference_to(job)), last_schedule_time=due)
 
 
 async def _create(cron: CronJob, due: datetime, ctx: Context) -> Job:

@@ -7,6 +7,7 @@ from kubeling.api.model import EMPTY, Map, replace
 from kubeling.api.objects import Key, with_metadata
 from kubeling.api.storage_v1 import StorageClass
 from kubeling.rules import volumes
+from kubeling.rules.references import reference_to
 from kubeling.runtime.changes import Changed
 from kubeling.runtime.context import Context
 from kubeling.runtime.controller import controller
@@ -127,9 +128,7 @@ async def _bind(claim: PersistentVolumeClaim, volume: PersistentVolume, ctx: Con
         marked = with_metadata(
             volume, annotations=volume.metadata.annotations | ({} if volume.spec.claim_ref else ours)
         )
-        volume = await ctx.update(
-            volume, replace(marked, spec=replace(volume.spec, claim_ref=volumes.reference_to(claim)))
-        )
+        volume = await ctx.update(volume, replace(marked, spec=replace(volume.spec, claim_ref=reference_to(claim))))
     await _enter(volume, "Bound", ctx)
     marks = {volumes.BIND_COMPLETED: "yes"} | ({} if claim.spec.volume_name else ours)
     bound = with_metadata(claim, annotations=claim.metadata.annotations | marks)

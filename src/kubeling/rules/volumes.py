@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from fractions import Fraction
 
-from kubeling.api.core_v1 import ObjectReference, PersistentVolume, PersistentVolumeClaim, Pod
+from kubeling.api.core_v1 import PersistentVolume, PersistentVolumeClaim, Pod
 from kubeling.api.quantity import amount
 from kubeling.api.selectors import selector
 from kubeling.api.storage_v1 import StorageClass
@@ -33,18 +33,6 @@ def claim_names(pod: Pod) -> list[str]:
 
 def storage_class_of(obj: PersistentVolume | PersistentVolumeClaim) -> str:
     return obj.metadata.annotations.get(CLASS_ANNOTATION, obj.spec.storage_class_name or "")
-
-
-def reference_to(claim: PersistentVolumeClaim) -> ObjectReference:
-    meta = claim.metadata
-    return ObjectReference(
-        kind=claim.kind,
-        api_version=claim.api_version,
-        namespace=meta.namespace,
-        name=meta.name,
-        uid=meta.uid,
-        resource_version=meta.resource_version,
-    )
 
 
 def is_reserved_for(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:

@@ -21,6 +21,7 @@ from kubeling.rules import volumes
 from kubeling.rules.defaults import with_defaults
 from kubeling.rules.pods import containers_of, has_ended
 from kubeling.rules.priorities import SYSTEM_PRIORITIES
+from kubeling.rules.references import reference_to
 from kubeling.rules.requests import amounts, pod_requests
 
 _SIZE = Map(storage="1Gi")
@@ -112,7 +113,7 @@ def _volumes(dump: Dump) -> Iterator[Object]:
                 capacity=claim.status.capacity or _SIZE,
                 csi=core.CSIPersistentVolumeSource(driver=DRIVER, volume_handle=name),
                 access_modes=claim.spec.access_modes,
-                claim_ref=volumes.reference_to(claim),
+                claim_ref=reference_to(claim),
                 storage_class_name=volumes.storage_class_of(claim),
                 volume_mode=claim.spec.volume_mode,
             )

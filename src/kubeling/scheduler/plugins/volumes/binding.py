@@ -11,12 +11,12 @@ from kubeling.api.model import Struct, replace
 from kubeling.api.objects import controller_of, key_of, with_metadata
 from kubeling.api.storage_v1 import CSIDriver, CSIStorageCapacity, StorageClass
 from kubeling.rules.placement import matches_node_selector
+from kubeling.rules.references import reference_to
 from kubeling.rules.volumes import (
     BOUND_BY_CONTROLLER,
     SELECTED_NODE,
     claim_names,
     is_reserved_for,
-    reference_to,
     storage_class_of,
 )
 from kubeling.scheduler.framework import Attempt, Changed, Failure, Refusal, Unschedulable, Wake

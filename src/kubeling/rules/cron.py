@@ -54,9 +54,6 @@ class Schedule(NamedTuple):
             return
         yield from (time.astimezone(UTC) for time in times)
 
-    def next_after(self, moment: datetime) -> datetime | None:
-        return next(self.times_after(moment), None)
-
 
 def time_zone(name: str) -> tzinfo:
     """Raises ValueError."""

@@ -16,11 +16,19 @@ WRITES = frozenset(["create", "update", "patch", "delete", "deletecollection"])
 _LONGEST_WATCH = 5
 
 
+def _has_precondition(request: Request) -> bool:
+    """A real server retries any other write itself, so clients are right not to expect a conflict from it."""
+    if request.verb == "update" and request.body:
+        return bool(request.body.metadata.resource_version)
+    metadata = request.patch.get("metadata") if isinstance(request.patch, dict) else None
+    return isinstance(metadata, dict) and bool(metadata.get("resourceVersion"))
+
+
 async def fail_write(fault: ApiFault, request: Request, send: Callable[[Request], Awaitable[Reply]]) -> Reply:
     if fault == "lost-reply":
         await send(request)
         raise errors.Timeout("Timeout: request did not complete within the allotted timeout")
-    if fault == "conflict" and request.verb in ("update", "patch"):
+    if fault == "conflict" and _has_precondition(request):
         raise errors.conflict(request.resource, request.name, MODIFIED)
     raise errors.internal("injected fault")
 

@@ -23,6 +23,7 @@
     with watch(path, ...) as events           next(events) is {"type": ..., "object": ...}
     kubectl("get pods", stdin=...), helm      standard output; with `fails=True`, standard error
     run("program", ...)                       a CompletedProcess
+    or_upstreams_500(400)                     the code to expect where upstream answers bad input with 500
     namespace, add_namespace(name), kubeconfig, env, server, credential, is_ours, service_range
 
 Namespaces and cluster-scoped objects made by requests are deleted after the test; those made by kubectl or helm are

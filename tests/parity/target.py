@@ -42,6 +42,10 @@ class Target(Api):
                 self._cluster_scoped.append(f"{path}/{meta['name']}" if method == "POST" else path)
         return response
 
+    def or_upstreams_500(self, code):
+        """A deliberate difference: kubeling refuses with `code` the bad input that upstream answers with 500."""
+        return code if self.is_ours else 500
+
     def run(self, *command, stdin=None, timeout=90):
         """Any program, with KUBECONFIG set, as a CompletedProcess. `stdin` is text, a manifest or a list of them."""
         reference.install()

@@ -60,3 +60,40 @@ def test_a_flow_schema_says_whether_its_level_exists(target):
     limited = {"type": "Limited", "limited": {"limitResponse": {"type": "Reject"}}}
     target.post(target.path("prioritylevelconfigurations"), named | {"spec": limited}).ok()
     eventually(lambda: dangling() == "False")
+
+
+@pytest.mark.parametrize(("text", "offset"), [("YWJj?", 4), ("YWJjYQ", 4), ("é", 0)])
+def test_bad_base64_is_refused_with_its_place(target, text, offset):
+    response = target.post(target.path("secrets"), {"metadata": {"name": "key"}, "data": {"a": text}})
+    assert (response.code, response.message.partition(": ")[2]) == (400, f"illegal base64 data at input byte {offset}")
+
+
+def test_items_that_are_no_schema_count_as_none(target):
+    schema = {"type": "object", "properties": {"sizes": {"type": "array", "items": "string"}}}
+    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
+    names = {"plural": "hats", "kind": "Hat"}
+    definition = {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": "hats.example.com"},
+        "spec": {"group": "example.com", "scope": "Cluster", "names": names, "versions": [version]},
+    }
+    response = target.patch(target.path_of(definition), definition, "apply", fieldManager="test")
+    assert (response.code, response.fields) == (422, ["spec.validation.openAPIV3Schema.properties[sizes].items"])
+
+
+CHECKED = {"type": "LoadBalancer", "externalTrafficPolicy": "Local", "ports": [{"port": 80}], "healthCheckNodePort": 5}
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "code", "words"),
+    [
+        ("leases", {"metadata": {"name": "a", "resourceVersion": "5"}}, 400, "resourceVersion should not be set"),
+        ("bindings", {"metadata": {"name": "a"}, "target": {"kind": "Pod"}}, 422, ", target.name: Required value]"),
+        ("services", {"metadata": {"name": "a"}, "spec": CHECKED}, 422, "HealthCheck NodePort 5: provided port is not"),
+    ],
+)
+def test_bad_input_is_not_a_fault_of_the_server(target, kind, body, code, words):
+    response = target.post(target.path(kind), body)
+    assert response.code == target.or_upstreams_500(code)
+    assert words in response.message

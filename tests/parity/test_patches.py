@@ -22,7 +22,7 @@ def test_a_patch_changes_the_object(target, case):
 def test_a_bad_patch_is_refused(target, case):
     target.create(WEB)
     response = target.patch(target.path_of(WEB), case.patch, case.type)
-    assert response.code == case.code
+    assert response.code == (target.or_upstreams_500(case.code) if case.is_500_upstream else case.code)
     assert case.words in response.message
 
 

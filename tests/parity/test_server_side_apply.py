@@ -73,14 +73,6 @@ def test_what_an_untracked_object_holds_belongs_to_before_first_apply(target):
 @pytest.mark.parametrize(
     ("manifest", "code", "words"),
     [
-        (web(colour="red"), 500, ".spec.colour: field not declared in schema"),
-        (web(replicas="2"), 500, ".spec.replicas: expected numeric (int or float), got string"),
-        (container(env=env("A", "A")), 500, 'duplicate entries for key [name="A"]'),
-        (
-            container(ports=[{"containerPort": 80}, {"containerPort": 80, "protocol": "TCP"}]),
-            500,
-            'duplicate entries for key [containerPort=80,protocol="TCP"]',
-        ),
         (WEB | {"kind": "Other"}, 400, "invalid object type: apps/v1, Kind=Other"),
         (WEB | {"metadata": {"name": "web", "managedFields": []}}, 400, "metadata.managedFields must be nil"),
         (WEB | {"metadata": {"name": "web", "uid": "u"}}, 409, "uid mismatch"),
@@ -89,6 +81,27 @@ def test_what_an_untracked_object_holds_belongs_to_before_first_apply(target):
 def test_a_bad_configuration_is_refused(target, manifest, code, words):
     response = target.patch(target.path_of(WEB), manifest, "apply", fieldManager="test")
     assert response.code == code
+    assert words in response.message
+
+
+@pytest.mark.parametrize(
+    ("manifest", "words"),
+    [
+        (web(colour="red"), ".spec.colour: field not declared in schema"),
+        (web(replicas="2"), ".spec.replicas: expected numeric (int or float), got string"),
+        (container(env=env("A", "A")), 'duplicate entries for key [name="A"]'),
+        (
+            container(ports=[{"containerPort": 80}, {"containerPort": 80, "protocol": "TCP"}]),
+            'duplicate entries for key [containerPort=80,protocol="TCP"]',
+        ),
+        (container(image={"a": ["b"]}), 'Value:map[string]interface {}{"a":[]interface {}{"b"}}}'),
+        (WEB | {"metadata": {"name": 7}}, "(/; apps/v1, Kind=Deployment): .metadata.name: expected string"),
+        (WEB | {"metadata": {"name": "web", "creationTimestamp": "2020-01-02"}}, 'cannot parse "" as "T"'),
+    ],
+)
+def test_an_ill_typed_configuration_is_refused(target, manifest, words):
+    response = target.patch(target.path_of(WEB), manifest, "apply", fieldManager="test")
+    assert response.code == target.or_upstreams_500(400)
     assert words in response.message
 
 

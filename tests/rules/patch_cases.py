@@ -107,6 +107,7 @@ class Refused(NamedTuple):
     patch: object
     code: int
     words: str
+    is_500_upstream: bool = False
 
 
 REJECTED = "the server rejected our request"
@@ -123,12 +124,14 @@ REFUSED = {
         "json", [op("copy", f"/spec/{n}", from_="/spec") for n in range(30)], 422, REJECTED
     ),
     "there are too many operations": Refused("json", [op("remove", "/a")] * 10_001, 413, "is 10000, got 10001"),
-    "an item has no key": Refused("strategic", in_pod(containers=[{"image": "x"}]), 500, "declared merge key: name"),
-    "a directive is unknown": Refused("strategic", {"$patch": "x"}, 500, "unknown patch type: x"),
+    "an item has no key": Refused(
+        "strategic", in_pod(containers=[{"image": "x"}]), 400, "declared merge key: name", True
+    ),
+    "a directive is unknown": Refused("strategic", {"$patch": "x"}, 400, "unknown patch type: x", True),
     "a key is written but not retained": Refused(
         "strategic", {"spec": {"strategy": {"$retainKeys": [], "type": "Recreate"}}}, 400, "format of retainKeys"
     ),
     "the order leaves an item out": Refused(
-        "strategic", in_container({"$setElementOrder/env": env("A"), "env": env("B")}), 500, "doesn't match"
+        "strategic", in_container({"$setElementOrder/env": env("A"), "env": env("B")}), 400, "doesn't match", True
     ),
 }

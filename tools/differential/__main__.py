@@ -4,6 +4,7 @@
     python -m tools.differential --count 2000 --kinds Pod,Service --case 17      one case again, in full
 
 Compared: the status code, the reason, the fields blamed, and the resulting object with its managedFields.
+Where upstream answers 500 and kubeling 400 or 422 with the same message, the case agrees, and is counted apart.
 Real manifests in the folder KUBELING_CORPUS are seeds too. Both servers are started, without controllers, unless a
 kubeconfig names one that is running.
 """

@@ -45,8 +45,17 @@ class Answer(NamedTuple):
         return f"{self.outcome()} {self.response.message if self.response.code >= 300 else ''}".strip()
 
 
+def is_refusal_for_500(ours: Answer, reference: Answer) -> bool:
+    """A deliberate difference: upstream calls bad input a fault of its own, and we refuse it in the same words."""
+    words = reference.response.message.removeprefix("Internal error occurred: ")
+    codes = ours.response.code, reference.response.code
+    return codes in ((400, 500), (422, 500)) and _masked(ours.response.message) == _masked(words)
+
+
 def difference(ours: Answer, reference: Answer, wording: bool) -> Difference | None:
     """With `wording`, messages and warnings must be the same too."""
+    if is_refusal_for_500(ours, reference):
+        return None
     accepted = reference.response.code < 300
     summaries = ours.summary(), reference.summary()
     if ours.outcome() != reference.outcome():

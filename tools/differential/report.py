@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from tools.differential.cases import Result
+from tools.differential.comparison import is_refusal_for_500
 
 
 class Report:
@@ -14,11 +15,13 @@ class Report:
         self._built_in: Counter[bool] = Counter()
         """By whether they agree: the cases that are not about definitions, custom resources or policies."""
         self._accepted = 0
+        self._refusals_for_500 = 0
         self._by_cause: dict[str, list[Result]] = defaultdict(list)
 
     def add(self, result: Result) -> None:
         self._asked[result.case.seed.kind] += 1
         self._accepted += result.reference.response.code < 300
+        self._refusals_for_500 += is_refusal_for_500(result.ours, result.reference)
         self._built_in[not result.difference] += not result.case.seed.is_extension
         if result.difference:
             self._by_cause[result.difference.cause].append(result)
@@ -54,6 +57,9 @@ class Report:
         yield ""
         yield f"Without definitions, custom resources and policies: {self._built_in[True]} of {self._built_in.total()}."
         yield f"{agreed.total()} of {asked.total()} agree: {self.agreement:.2f}%. Upstream accepted {self._accepted}."
+        alike = agreed.total() - self._refusals_for_500
+        yield f"Of those, {self._refusals_for_500} differ on purpose: 400 or 422 for upstream's 500, in the same words."
+        yield f"The other {alike} are alike: {100 * alike / asked.total():.2f}%."
 
 
 def in_full(result: Result) -> str:

@@ -1,7 +1,4 @@
-"""Well-formed requests, each damaged at random, sent to a server of its own. None may raise in it, or hang.
-
-Upstream answers some bad input, such as an ill-typed apply, with the code 500 and no reason. So do we, and those pass.
-"""
+"""Well-formed requests, each damaged at random, sent to a server of its own. None may get a 5xx, or hang."""
 
 import copy
 import json
@@ -138,7 +135,7 @@ def run(folder: Path, requests: int) -> Counter[int]:
             method, url, body, headers = fuzzer.request()
             response = api.request(method, url, body, headers=headers)
             codes[response.code] += 1
-            if response.code >= 500 and b"Internal error" in response.body:
+            if response.code >= 500:
                 faults.setdefault(response.text[:200], f"{method} {url} {headers} {body!r}")
     log = process.log.read_text()
     assert not faults and "Traceback" not in log, "\n".join([*map(str, faults.items()), log[-20_000:]])

@@ -1,7 +1,6 @@
 """Fits raw JSON to a type as Go's decoder does: nulls are dropped, unknown fields noted, wrong types named."""
 
 import base64
-import binascii
 import contextlib
 import re
 from datetime import UTC, datetime
@@ -29,6 +28,10 @@ _ZEROS: dict[str, Any] = {"object": {}, "array": [], "string": "", "bool": False
 _GO_NAMES = {"boolean": "bool", "bytes": "[]uint8", "number": "float64", "time": "string", "microtime": "string"}
 _LIMITS = {"int32": 2**31, "int64": 2**63}
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:[.,](?P<decimals>\d+))?(?:Z|[+-]\d\d:\d\d)", re.ASCII)
+_LAYOUT = [
+    (element, r"\d" * len(element) if element.isdigit() else element)
+    for element in re.split("([-T:])", "2006-01-02T15:04:05")
+]
 
 
 class Mismatch(NamedTuple):
@@ -42,7 +45,16 @@ def parse_time(value: Any, micro: bool = False) -> datetime:
     if parts and (not micro or len(parts["decimals"] or "") == 6):
         with contextlib.suppress(ValueError, OverflowError):
             return datetime.fromisoformat(value).astimezone(UTC)
-    raise ValueError(f'parsing time "{value}" as "2006-01-02T15:04:05{".000000" * micro}Z07:00": cannot parse')
+    raise ValueError(f'parsing time "{value}"{_time_fault(str(value), micro)}')
+
+
+def _time_fault(rest: str, micro: bool) -> str:
+    layout = [*_LAYOUT, (".000000", r"[.,]\d{6}") if micro else ("", r"([.,]\d+)?"), ("Z07:00", r"Z|[+-]\d\d:\d\d")]
+    for element, pattern in layout:
+        if not (found := re.match(pattern, rest, re.ASCII)):
+            return f' as "{"".join(name for name, _ in layout)}": cannot parse "{rest}" as "{element}"'
+        rest = rest[found.end() :]
+    return f': extra text: "{rest}"' if rest else ": out of range"
 
 
 def parse_quantity(value: Any) -> str:
@@ -82,6 +94,8 @@ class Conformer:
             return value
         found = json_name(value)
         if is_union := shape.form == "union":
+            if found not in ("object", "array") and shape.members[-1].form == "list":
+                return []  # Where a schema or a list belongs, Go reads anything else as neither.
             shape = next((choice for choice in shape.members if _ACCEPTS[choice.form] == found), shape.item)
             if shape.form == "struct":  # Go reads these with a decoder of their own, which passes over unknown fields.
                 known = len(self.unknown)
@@ -120,12 +134,16 @@ class Conformer:
             case "time" | "microtime":
                 parse_time(value, shape.form == "microtime")
             case "bytes":
-                value = value.replace("\n", "").replace("\r", "")
-                try:
-                    return base64.b64encode(base64.b64decode(value, validate=True)).decode()
-                except binascii.Error:
-                    raise ValueError("illegal base64 data at input byte 0") from None
+                return self._base64(value.replace("\n", "").replace("\r", ""))
         return value
+
+    def _base64(self, text: str) -> str:
+        try:
+            return base64.b64encode(base64.b64decode(text, validate=True)).decode()
+        except ValueError:
+            stray = re.search("[^A-Za-z0-9+/]", text)
+            problem = f"illegal base64 data at input byte {stray.start() if stray else len(text) // 4 * 4}"
+            raise ValueError(f"error decoding from json: {problem}" if self._casts else problem) from None
 
     def _struct(self, value: dict[str, Any], cls: type[msgspec.Struct], prefix: str) -> dict[str, Any]:
         fields, result = fields_of(cls), {}

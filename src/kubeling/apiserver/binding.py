@@ -44,10 +44,13 @@ async def bind(api: "ApiServer", served: Served[Any], request: Request) -> Reply
 
 
 def _check(binding: Binding) -> None:
+    problems = []
     if binding.target.kind not in ("", "Node"):
-        raise errors.ApiError(str(field_errors.not_supported("target.kind", binding.target.kind, ["Node", "<empty>"])))
+        problems.append(field_errors.not_supported("target.kind", binding.target.kind, ["Node", "<empty>"]))
     if not binding.target.name:
-        raise errors.ApiError(str(field_errors.required("target.name")))
+        problems.append(field_errors.required("target.name"))
+    if problems:
+        raise errors.Invalid(errors.aggregate(problems))
 
 
 def _obstacle(pod: Pod) -> str:

@@ -168,7 +168,7 @@ async def store(api: "ApiServer", served: Served[T], write: Write[T]) -> T:
     new, old, meta = write.new, write.old, write.new.metadata
     if old is None:
         if meta.resource_version and not write.request.dry_run:
-            raise errors.ApiError("resourceVersion should not be set on objects to be created")
+            raise errors.BadRequest("resourceVersion should not be set on objects to be created")
         if taken := served.table.get(meta.name, meta.namespace):
             prefix = "object is being deleted: " if taken.metadata.deletion_timestamp else ""
             raise errors.already_exists(served.resource, meta.name, prefix)

@@ -3,12 +3,23 @@
 import re
 
 from kubeling.api.codec import encode
+from kubeling.api.field_errors import quoted
 
 _ESCAPED = re.compile("[<>&\u2028\u2029]")
 
 
 def go_json(value: object) -> str:
     return _ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", encode(value).decode())
+
+
+def go_syntax(value: object) -> str:
+    """As `%#v`."""
+    if isinstance(value, dict):
+        members = (f"{quoted(key)}:{go_syntax(value[key])}" for key in sorted(value))
+        return f"map[string]interface {{}}{{{', '.join(members)}}}"
+    if isinstance(value, list):
+        return f"[]interface {{}}{{{', '.join(map(go_syntax, value))}}}"
+    return "interface {}(nil)" if value is None else quoted(value) if isinstance(value, str) else go_value(value)
 
 
 def go_value(value: object) -> str:

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
-from kubeling.api.errors import ApiError, BadRequest
+from kubeling.api.errors import BadRequest
 from kubeling.api.model import freeze
 from kubeling.rules.go_format import go_value
 from kubeling.rules.merge_schema import RAW, MergeSchema
@@ -17,7 +17,7 @@ _FORMATS = {_RETAIN: "retainKeys", _ORDER: "setElementOrder list", _DELETE: "pri
 
 
 def strategic_merge(live: dict[str, Any], patch: dict[str, Any], schema: MergeSchema) -> dict[str, Any]:
-    """Uses up both `live` and `patch`. A fault that upstream does not classify is a bare ApiError here too."""
+    """Uses up both `live` and `patch`. Every fault is a 400: on a 422, `kubectl apply --force` deletes the object."""
     if _PATCH in patch:
         if patch[_PATCH] not in ("replace", "delete"):
             raise _unknown_directive(patch)
@@ -38,8 +38,8 @@ def _malformed(directive: str) -> BadRequest:
     return BadRequest(f"invalid patch format of {_FORMATS[directive]}")
 
 
-def _unknown_directive(patch: dict[str, Any]) -> ApiError:
-    return ApiError(f"unknown patch type: {go_value(patch[_PATCH])} in map: {go_value(patch)}")
+def _unknown_directive(patch: dict[str, Any]) -> BadRequest:
+    return BadRequest(f"unknown patch type: {go_value(patch[_PATCH])} in map: {go_value(patch)}")
 
 
 def _target(key: str, directive: str) -> str:
@@ -67,7 +67,7 @@ def _delete_from_list(live: dict[str, Any], name: str, unwanted: Any) -> None:
 def _merge_member(live: dict[str, Any], name: str, value: Any, schema: MergeSchema) -> None:
     node, present = schema.member(name), live.get(name)
     if schema is RAW and isinstance(value, dict | list) and type(present) is type(value):
-        raise ApiError(f'unable to find api field in struct RawExtension for the json field "{name}"')
+        raise BadRequest(f'unable to find api field in struct RawExtension for the json field "{name}"')
     if isinstance(value, dict) and isinstance(present, dict):
         live[name] = value if node.strategy == "replace" else strategic_merge(present, value, node)
     elif isinstance(value, list) and isinstance(present, list):
@@ -95,9 +95,9 @@ def _identity(item: Any, key: str) -> Any:
     if not key:
         return freeze(item)
     if not isinstance(item, dict):
-        raise ApiError(f"expected a map[string]interface {{}}, but received a {_go_type(item)}")
+        raise BadRequest(f"expected a map[string]interface {{}}, but received a {_go_type(item)}")
     if key not in item:
-        raise ApiError(f"map: {go_value(item)} does not contain declared merge key: {key}")
+        raise BadRequest(f"map: {go_value(item)} does not contain declared merge key: {key}")
     return freeze(item[key])
 
 
@@ -116,7 +116,7 @@ def _positions(items: list[Any], key: str) -> dict[Any, int]:
 
 def _check_item_types(*lists: list[Any]) -> None:
     if len({type(item) for items in lists for item in items}) > 1:
-        raise ApiError(f"list element types are not identical: {go_value(lists)}")
+        raise BadRequest(f"list element types are not identical: {go_value(lists)}")
 
 
 def _merge_lists(live: list[Any], patch: list[Any], node: MergeSchema) -> tuple[list[Any], list[Any]]:
@@ -152,7 +152,7 @@ def _follow_directives(live: list[Any], patch: list[Any], key: str) -> list[Any]
             case "replace":
                 replaced = True
             case "merge":
-                raise ApiError("merging lists cannot yet be specified in the patch")
+                raise BadRequest("merging lists cannot yet be specified in the patch")
             case _:
                 raise _unknown_directive(item)
     return None if replaced else [item for item in live if _identity(item, key) not in deleted]
@@ -175,10 +175,10 @@ def _merge_in_order(live: dict[str, Any], patch: dict[str, Any], name: str, orde
     node, present, items = schema.member(name), live.get(name, []), patch.get(name, [])
     for value in order, present, items:
         if not isinstance(value, list):
-            raise ApiError(f"expected a []interface {{}}, but received a {_go_type(value)}")
+            raise BadRequest(f"expected a []interface {{}}, but received a {_go_type(value)}")
     key = node.patch_key
     if order and not _is_subsequence((item for item in items if not _is_directive(item)), order, key):
-        raise ApiError(
+        raise BadRequest(
             f"The order in patch list:\n{go_value(items)}\n doesn't match {_ORDER} list:\n{go_value(order)}\n"
         )
     if name in live and name in patch:

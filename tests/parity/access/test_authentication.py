@@ -103,7 +103,7 @@ def test_kubectl_acts_as_someone_else(target):
         "groups": ["system:serviceaccounts", "system:serviceaccounts:shop", "system:authenticated"],
         "extra": {"example.com/team": ["a"]},
     }
-    assert target.get("/apis", headers={"Impersonate-Group": "dev"}).code == (400 if target.is_ours else 500)
+    assert target.get("/apis", headers={"Impersonate-Group": "dev"}).code == target.or_upstreams_500(400)
 
 
 def test_impersonation_takes_a_permission_for_each_part(target):

@@ -92,7 +92,7 @@ class Allocator:
 
     async def _health_check_port(self, asked: int) -> int:
         if asked and (why := await self._asked_port(asked)):
-            raise errors.internal(f"failed to allocate requested HealthCheck NodePort {asked}: {why}")
+            raise errors.Invalid(f"failed to allocate requested HealthCheck NodePort {asked}: {why}")
         return asked or await self._any_port()
 
     async def _asked_port(self, number: int) -> str:

@@ -5,7 +5,7 @@ from functools import reduce
 from typing import Any, TypeVar
 
 from kubeling.api.codec import DecodeError, from_json, to_json
-from kubeling.api.errors import ApiError, BadRequest, Conflict
+from kubeling.api.errors import BadRequest, Conflict
 from kubeling.api.field_errors import quoted
 from kubeling.api.meta_v1 import StatusCause, StatusDetails
 from kubeling.api.objects import Object, with_metadata
@@ -59,7 +59,8 @@ def _kind_of(config: dict[str, Any]) -> str:
 
 def _describe(config: dict[str, Any]) -> str:
     metadata = found if isinstance(found := config.get("metadata"), dict) else {}
-    return f"{metadata.get('namespace', '')}/{metadata.get('name', '')}; {_kind_of(config)}"
+    names = (text if isinstance(text := metadata.get(key), str) else "" for key in ("namespace", "name"))
+    return f"{'/'.join(names)}; {_kind_of(config)}"
 
 
 def require_type(config: dict[str, Any], api_version: str, kind: str) -> None:
@@ -72,7 +73,7 @@ def _check(config: dict[str, Any], schema: MergeSchema) -> None:
         raise BadRequest("metadata.managedFields must be nil")
     if faults := list(configs.faults(config, schema)):
         listed = faults[0] if len(faults) == 1 else "\n  ".join(["errors:", *faults])
-        raise ApiError(f"failed to create typed patch object ({_describe(config)}): {listed}")
+        raise BadRequest(f"failed to create typed patch object ({_describe(config)}): {listed}")
 
 
 def _pruned(document: Any, schema: MergeSchema, owners: Owners, applier: Manager, fields: Tree | None) -> Any:
@@ -88,7 +89,7 @@ def _typed(document: Any, cls: type[T], config: dict[str, Any]) -> T:
     try:
         return from_json(document, cls, casts=True)
     except DecodeError as error:
-        raise ApiError(
+        raise BadRequest(
             f"failed to convert new object ({_describe(config)}) to proper version: "
             f"unable to convert unstructured object to {_kind_of(document)}: {error}"
         ) from None

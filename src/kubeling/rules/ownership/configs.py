@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubeling.api.field_errors import quoted
-from kubeling.rules.go_format import go_value
+from kubeling.rules.go_format import go_syntax, go_value
 from kubeling.rules.merge_schema import UNOWNED, MergeSchema
 from kubeling.rules.ownership.comparing import items_by_step, key_of_item, step_of
 from kubeling.rules.ownership.field_sets import LEAF, Tree, is_member, shown, with_self
@@ -40,7 +40,7 @@ def _wrong_type(value: Any, node: MergeSchema) -> str:
     if node.form == "numeric":
         return f"expected numeric (int or float), got {_GO_TYPES[type(value)]}"
     if node.form == "string":
-        return f"expected string, got &value.valueUnstructured{{Value:{go_value(value)}}}"
+        return f"expected string, got &value.valueUnstructured{{Value:{go_syntax(value)}}}"
     return f"expected {node.form.replace('scalar', 'any scalar')}, got &{{{go_value(value)}}}"
 
 

@@ -63,3 +63,16 @@ def test_only_approval_decides_a_signing_request_and_only_once(target):
 def test_the_components_report_their_health(target):
     names = {each["metadata"]["name"] for each in target.list("componentstatuses")}
     assert names == {"scheduler", "controller-manager", "etcd-0"}
+
+
+def test_a_volume_may_trade_a_beta_label_for_the_current_one_but_not_back(target):
+    def volume(key):
+        term = {"matchExpressions": [{"key": key, "operator": "In", "values": ["a"]}]}
+        spec = {"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"}, "local": {"path": "/data"}}
+        spec["nodeAffinity"] = {"required": {"nodeSelectorTerms": [term]}}
+        return {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": target.namespace}, "spec": spec}
+
+    beta, current = volume("failure-domain.beta.kubernetes.io/zone"), volume("topology.kubernetes.io/zone")
+    path = target.path_of(target.create(beta))
+    target.patch(path, current).ok()
+    assert target.patch(path, beta).fields == ["nodeAffinity"]

@@ -47,9 +47,11 @@ class Answer(NamedTuple):
 
 def is_refusal_for_500(ours: Answer, reference: Answer) -> bool:
     """A deliberate difference: upstream calls bad input a fault of its own, and we refuse it in the same words."""
+    if (ours.response.code, reference.response.code) not in ((400, 500), (422, 500)):
+        return False
     words = reference.response.message.removeprefix("Internal error occurred: ")
-    codes = ours.response.code, reference.response.code
-    return codes in ((400, 500), (422, 500)) and _masked(ours.response.message) == _masked(words)
+    # Several faults come a line each, in an order that changes between two runs of upstream.
+    return sorted(_masked(ours.response.message).splitlines()) == sorted(_masked(words).splitlines())
 
 
 def difference(ours: Answer, reference: Answer, wording: bool) -> Difference | None:

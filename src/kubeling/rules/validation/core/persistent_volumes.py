@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from kubeling.api import core_v1 as core
 from kubeling.api import field_errors as error
@@ -163,22 +164,24 @@ def update(new: PersistentVolume, old: PersistentVolume) -> Errors:
     if any(getattr(spec, name) != getattr(before, name) for name in _SOURCES.values()):
         yield error.forbidden("spec.persistentvolumesource", "spec.persistentvolumesource is immutable after creation")
     yield from v.unchanged("volumeMode", spec.volume_mode, before.volume_mode)
-    if before.node_affinity and _with_current_labels(spec.node_affinity) != _with_current_labels(before.node_affinity):
+    terms, were = _terms(spec), _terms(before)
+    if before.node_affinity and not (len(terms) == len(were) and all(map(_keeps_term, terms, were))):
         detail = "field is immutable, except for updating from beta label to GA"
         yield error.invalid("nodeAffinity", spec.node_affinity, detail)
     if before.volume_attributes_class_name is not None and spec.volume_attributes_class_name is None:
         yield error.forbidden("spec.volumeAttributesClassName", "update from non-nil value to nil is forbidden")
 
 
-def _with_current_labels(affinity: core.VolumeNodeAffinity | None) -> list[object]:
-    terms = affinity.required.node_selector_terms if affinity and affinity.required else ()
-    return [
-        (
-            term.match_fields,
-            [replace(each, key=_CURRENT_LABELS.get(each.key, each.key)) for each in term.match_expressions],
-        )
-        for term in terms
-    ]
+def _terms(spec: core.PersistentVolumeSpec) -> tuple[core.NodeSelectorTerm, ...]:
+    return spec.node_affinity.required.node_selector_terms if spec.node_affinity and spec.node_affinity.required else ()
+
+
+def _keeps_term(new: core.NodeSelectorTerm, old: core.NodeSelectorTerm) -> bool:
+    """A beta label may become the current one, and not the other way round."""
+    pairs = zip_longest(new.match_expressions, old.match_expressions)
+    return new.match_fields == old.match_fields and all(
+        was and each in (was, replace(was, key=_CURRENT_LABELS.get(was.key, ""))) for each, was in pairs
+    )
 
 
 def warnings(volume: PersistentVolume, old: PersistentVolume | None) -> Iterator[str]:
@@ -191,6 +194,5 @@ def warnings(volume: PersistentVolume, old: PersistentVolume | None) -> Iterator
     for path in _RETIRED:
         if getattr(volume.spec, _SOURCES[path]):
             yield f"spec.{path.replace('storageos', 'storageOS')}: {DEAD_VOLUMES[path]}"
-    affinity = volume.spec.node_affinity
-    for index, term in enumerate(affinity.required.node_selector_terms if affinity and affinity.required else ()):
+    for index, term in enumerate(_terms(volume.spec)):
         yield from node_term_warnings(f"spec.nodeAffinity.required.nodeSelectorTerms[{index}]", term)

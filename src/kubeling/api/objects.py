@@ -1,6 +1,6 @@
 """Top-level objects, custom resources, and the identity and ownership that they all share."""
 
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from kubeling.api.meta_v1 import ObjectMeta, OwnerReference
 from kubeling.api.model import EMPTY, Json, Map, Struct, always, replace
@@ -26,7 +26,13 @@ class CustomObject(Object, kw_only=True):
     """Every other top-level field. They stand beside `spec` on the wire."""
 
 
-T = TypeVar("T", bound=Object)
+if TYPE_CHECKING:
+    import typing_extensions
+
+    # The default is what a kind that is given by name stands for. `typing` has defaults from Python 3.13.
+    T = typing_extensions.TypeVar("T", bound=Object, default=Any)
+else:
+    T = TypeVar("T", bound=Object)
 
 
 def key_of(obj: Object) -> Key:

@@ -58,7 +58,7 @@ class Table(Generic[T]):
         spaces = dict(self.namespaces)
         copied = set()
         for _, old, new in reversed(self.since(revision)) if revision is not None else ():
-            meta = (old or new).metadata  # type: ignore[union-attr]
+            meta = (old or new).metadata
             if meta.namespace not in copied:
                 copied.add(meta.namespace)
                 spaces[meta.namespace] = dict(spaces.get(meta.namespace, {}))

@@ -11,16 +11,13 @@ from tests.stories import deployment
 SHOP = Path(__file__).parents[2] / "examples/shop.yaml"
 
 
-def simulate(*arguments, hash_seed="0", **options):
-    command, env = (
-        [sys.executable, "-m", "kubeling", "simulate", *arguments],
-        os.environ | {"PYTHONHASHSEED": hash_seed},
-    )
-    return subprocess.run(command, capture_output=True, text=True, timeout=120, env=env, **options)
+def simulate(*arguments, stdin=None, **variables):
+    command = [sys.executable, "-m", "kubeling", "simulate", *arguments]
+    return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=120, env=os.environ | variables)
 
 
 def test_the_output_depends_on_the_seed_alone():
-    first, second = (simulate("-f", SHOP, "--seed", "5", "-o", "json", hash_seed=each) for each in "12")
+    first, second = (simulate("-f", SHOP, "--seed", "5", "-o", "json", PYTHONHASHSEED=each) for each in "12")
     assert (first.returncode, first.stdout) == (0, second.stdout)
     assert [(pod["phase"], pod["ready"], pod["reason"]) for pod in json.loads(first.stdout)["pods"]] == [
         ("Running", True, None)
@@ -28,7 +25,13 @@ def test_the_output_depends_on_the_seed_alone():
 
 
 def test_a_pod_that_does_not_fit_fails_the_run_and_says_why():
-    done = simulate("-f", "-", "-o", "json", input=json.dumps(deployment("big", pod={"cpu": "9"})))
+    done = simulate("-f", "-", "-o", "json", stdin=json.dumps(deployment("big", pod={"cpu": "9"})))
     [pod] = json.loads(done.stdout)["pods"]
     assert (done.returncode, pod["node"], pod["phase"]) == (1, None, "Pending")
     assert "3 Insufficient cpu" in pod["reason"]
+
+
+def test_text_that_the_output_cannot_encode_is_escaped():
+    web = deployment("web", pod={"script": "pullError: 無"})
+    done = simulate("-f", "-", stdin=json.dumps(web), PYTHONIOENCODING="cp1252")
+    assert (done.stderr, "\\u7121" in done.stdout) == ("", True)

@@ -42,4 +42,6 @@ def main() -> None:
     if isinstance(raw := getattr(sys.stdout, "buffer", None), io.FileIO):
         # Under PYTHONUNBUFFERED, a long write to a pipe that is interrupted silently loses its end.
         sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw), sys.stdout.encoding, line_buffering=True)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # On Windows, a pipe or a file cannot take every character.
     logging.basicConfig(format="kubeling: %(message)s", level=logging.WARNING)

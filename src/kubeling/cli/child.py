@@ -26,8 +26,8 @@ async def run_command(command: Sequence[str], kubeconfig: Path, stops: asyncio.Q
     async def pass_on_signals() -> None:
         while True:
             number = await stops.get()
-            # A terminal has sent its Ctrl-C to the whole process group already.
-            if number != signal.SIGINT or not sys.stdin.isatty():
+            # A terminal has sent its Ctrl-C to the whole process group already, and on Windows nothing else can.
+            if number != signal.SIGINT or not (sys.stdin.isatty() or os.name == "nt"):
                 with contextlib.suppress(ProcessLookupError):
                     child.send_signal(number)
 

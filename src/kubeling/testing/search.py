@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import platform
 import traceback
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -91,7 +92,8 @@ class Search:
         global _forked
         batches = [plans[start : start + _SEEDS_PER_TASK] for start in range(0, len(plans), _SEEDS_PER_TASK)]
         workers = min(os.cpu_count() or 1, len(batches))
-        if workers < 2 or "fork" not in multiprocessing.get_all_start_methods() or "PYTEST_XDIST_WORKER" in os.environ:
+        # macOS has fork too, but its system libraries may crash in the child.
+        if workers < 2 or platform.system() != "Linux" or "PYTEST_XDIST_WORKER" in os.environ:
             return self.first_of(plans)
         self.cluster._close(quietly=True)  # a thread does not survive a fork
         _forked = self

@@ -108,3 +108,22 @@ def test_order_does_not_matter_and_namespaces_are_made(ask):
     report = ask("simulate", objects)
     assert report == ask("simulate", objects[::-1])
     assert report["assumptions"] == ["Made the namespace team, which the files use and do not define."]
+
+
+def test_a_policy_holds_for_the_workloads_in_the_same_files(ask):
+    policies = """
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: pairs}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [apps], apiVersions: [v1], resources: [deployments], operations: [CREATE]}]
+  validations: [{expression: object.spec.replicas > 1}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: pairs}
+spec: {policyName: pairs, validationActions: [Deny]}
+"""
+    [problem] = ask.problems("simulate", policies, WEB)
+    assert "denied request" in problem

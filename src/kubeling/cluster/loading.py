@@ -23,6 +23,7 @@ _FIRST = (
     ("PriorityClass", "RuntimeClass", "StorageClass", "IngressClass", "LimitRange", "ResourceQuota", "ServiceAccount"),
     ("Node",),
 )
+_WORKLOADS = ("Pod", "ReplicationController", "ReplicaSet", "Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob")
 _SERVER_SET = ("managedFields", "resourceVersion", "uid", "creationTimestamp", "generation")
 
 
@@ -69,10 +70,7 @@ def _as_written(manifest: Manifest) -> dict[str, Any]:
 async def load(assembly: Assembly, manifests: Iterable[Manifest], *, onto_dump: bool = False) -> Loaded:
     """Applies all that it can, making missing namespaces."""
     loaded = Loaded([], [], [])
-    by_name = sorted(
-        manifests, key=lambda each: (each.kind, *(str(each.metadata.get(key)) for key in ("namespace", "name")))
-    )
-    for manifest in in_working_order(by_name):
+    for manifest in in_working_order(sorted(manifests, key=_rank)):
         try:
             await _load(assembly, manifest, loaded, onto_dump)
         except ApiError as error:
@@ -83,6 +81,12 @@ async def load(assembly: Assembly, manifests: Iterable[Manifest], *, onto_dump: 
             else:
                 loaded.problems.append(manifest.problem("", str(error)))
     return loaded
+
+
+def _rank(manifest: Manifest) -> tuple[object, ...]:
+    """Workloads come after the policies that judge them, and an APIService after the Service behind it."""
+    kind, meta = manifest.kind, manifest.metadata
+    return kind == "APIService", kind in _WORKLOADS, kind, str(meta.get("namespace")), str(meta.get("name"))
 
 
 async def _load(assembly: Assembly, manifest: Manifest, loaded: Loaded, onto_dump: bool) -> None:

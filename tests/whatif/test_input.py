@@ -127,3 +127,8 @@ spec: {policyName: pairs, validationActions: [Deny]}
 """
     [problem] = ask.problems("simulate", policies, WEB)
     assert "denied request" in problem
+
+
+def test_a_url_is_not_taken_for_a_missing_file(ask):
+    [problem] = ask.problems("simulate -f https://example.invalid/app.yaml")
+    assert "curl" in problem

@@ -57,6 +57,8 @@ Documents = Iterator[tuple[Origin, Any]]
 def from_path(path: Path) -> Documents:
     if str(path) == "-":
         yield from _from_stream("standard input", sys.stdin.buffer)
+    elif path.parts[:1] in (("http:",), ("https:",)):
+        yield Origin("a URL"), Unreadable("nothing is downloaded; pipe it in, as in `curl -L URL | kubeling ... -f -`")
     elif not path.is_dir():
         yield from _from_file(path)
     elif files := sorted(file for file in path.rglob("*") if _is_candidate(file.relative_to(path)) and file.is_file()):

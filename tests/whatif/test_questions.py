@@ -173,3 +173,15 @@ def test_the_demo_tells_its_story_and_writes_a_page(ask):
     done = ask.run(f"demo --report {ask.folder}/demo.html")
     assert (done.exit_code, "uncordon node-2" in done.stdout) == (0, True)
     assert "node-2" in (ask.folder / "demo.html").read_text()
+
+
+def test_a_namespace_is_for_the_manifests_and_the_names_that_have_none(ask):
+    other = deployment("web")
+    other["metadata"]["namespace"] = "default"
+    objects = [deployment("web"), other, node("a"), pod("lone", serviceAccountName="absent")]
+    report = ask("simulate -n shop --scale web=2", objects, status=1)
+    assert [(each["namespace"], each["name"], each["ready"]) for each in report["workloads"]] == [
+        ("default", "web", 1),
+        ("shop", "web", 2),
+        ("shop", "lone", 0),
+    ]

@@ -36,6 +36,7 @@ class Subject:
     sources: Sequence[Source]
     nodes: int | None
     settings: Settings
+    namespace: str = "default"
 
     def ask(self, question: Callable[[Copy], Awaitable[A]]) -> A:
         async def answer(inputs: Inputs, settings: Settings) -> A:
@@ -45,7 +46,7 @@ class Subject:
         gc.disable()  # Reading makes millions of objects, and no cycles.
         try:
             _show_progress("reading")
-            inputs = read_inputs(self.sources, exact=False)
+            inputs = read_inputs(self.sources, exact=False, namespace=self.namespace)
             if not (inputs.dump or inputs.manifests or inputs.problems):
                 raise InputError("the input holds no objects")
             settings = inputs.settings(self.settings, self.nodes)
@@ -76,6 +77,9 @@ def about_a_cluster(command: F) -> F:
         type=click.Path(dir_okay=False, path_type=Path),
         help="Start from a dump of this cluster, which is only read.",
     )
+    @click.option(
+        "-n", "--namespace", default="default", metavar="NAME", help="For the manifests and the names that have none."
+    )
     @options.nodes
     @click.option("--seed", default=0, help="The same seed gives the same run.")
     @options.disable
@@ -84,7 +88,12 @@ def about_a_cluster(command: F) -> F:
     @options.scripts
     @functools.wraps(command)
     def run(
-        paths: Sequence[str], kubeconfig: Path | None, nodes: int | None, disable: Sequence[str], **rest: Any
+        paths: Sequence[str],
+        kubeconfig: Path | None,
+        nodes: int | None,
+        namespace: str,
+        disable: Sequence[str],
+        **rest: Any,
     ) -> None:
         if not (paths or kubeconfig):
             raise click.UsageError("Give -f PATH, or --kubeconfig FILE, or both.")
@@ -94,7 +103,7 @@ def about_a_cluster(command: F) -> F:
             from kubeling.cli.dump import dump_of
 
             sources.insert(0, dump_of(kubeconfig))
-        command(subject=Subject(sources, nodes, settings), **rest)
+        command(subject=Subject(sources, nodes, settings, namespace), **rest)
 
     return cast(F, run)
 

@@ -18,6 +18,8 @@ class Inputs:
     manifests: list[Manifest] = field(default_factory=list)
     """Those in which no fault has been found so far."""
     problems: list[str] = field(default_factory=list)
+    namespace: str = "default"
+    """For the manifests that name none."""
 
     def settings(self, asked: Settings, nodes: int | None) -> Settings:
         """Completes the dump, so it is called once. By default nodes are added only if the files hold none."""
@@ -29,8 +31,8 @@ class Inputs:
         return dataclasses.replace(asked, nodes=nodes if nodes is not None else 0 if has_nodes else DEFAULT_NODES)
 
 
-def read_inputs(source: Source, *, exact: bool = True) -> Inputs:
-    inputs, dump = Inputs(), Dump(exact=exact)
+def read_inputs(source: Source, *, exact: bool = True, namespace: str = "default") -> Inputs:
+    inputs, dump = Inputs(namespace=namespace), Dump(exact=exact)
     for origin, value in documents_in(source):
         dump.kinds.update(_kinds_listed(value))
         for manifest in manifests_in(origin, value, inputs.problems):

@@ -67,12 +67,14 @@ def _as_written(manifest: Manifest) -> dict[str, Any]:
     return manifest.document | {"metadata": metadata}
 
 
-async def load(assembly: Assembly, manifests: Iterable[Manifest], *, onto_dump: bool = False) -> Loaded:
-    """Applies all that it can, making missing namespaces."""
+async def load(
+    assembly: Assembly, manifests: Iterable[Manifest], *, onto_dump: bool = False, namespace: str = "default"
+) -> Loaded:
+    """Applies all that it can, making missing namespaces. `namespace` is for the manifests that name none."""
     loaded = Loaded([], [], [])
     for manifest in in_working_order(sorted(manifests, key=_rank)):
         try:
-            await _load(assembly, manifest, loaded, onto_dump)
+            await _load(assembly, manifest, manifest.metadata.get("namespace") or namespace, loaded, onto_dump)
         except ApiError as error:
             if isinstance(error, Forbidden) and manifest.kind == "Pod":
                 loaded.refused.append((manifest, str(error)))
@@ -89,20 +91,19 @@ def _rank(manifest: Manifest) -> tuple[object, ...]:
     return kind == "APIService", kind in _WORKLOADS, kind, str(meta.get("namespace")), str(meta.get("name"))
 
 
-async def _load(assembly: Assembly, manifest: Manifest, loaded: Loaded, onto_dump: bool) -> None:
+async def _load(assembly: Assembly, manifest: Manifest, namespace: str, loaded: Loaded, onto_dump: bool) -> None:
     client, meta, version = assembly.client, manifest.metadata, manifest.document["apiVersion"]
-    if onto_dump and not any(
-        (each.api_version, each.kind) == (version, manifest.kind) for each in await client.discover()
+    if onto_dump and (version, manifest.kind) not in (
+        (each.api_version, each.kind) for each in await client.discover()
     ):
         loaded.notes.append(f"{manifest.problem('', 'left out, since the dump has no definition of its kind')}.")
         return
     resource: Resource[Any] = await client.resource(manifest.kind, api_version=version)
-    namespace = meta.get("namespace") or "default"
-    if resource.namespaced and not assembly.api.stored(Namespace).get(namespace):
-        if reasons := dns_label(namespace):
-            raise BadRequest(str(invalid("metadata.namespace", namespace, reasons[0])))
-        await client.create(Namespace(metadata=ObjectMeta(name=namespace)))
-        loaded.notes.append(f"Made the namespace {namespace}, which the files use and do not define.")
+    if resource.namespaced:
+        manifest = manifest.in_namespace(namespace)
+        if not assembly.api.stored(Namespace).get(namespace):
+            await _make_namespace(assembly, namespace)
+            loaded.notes.append(f"Made the namespace {namespace}, which the files use and do not define.")
     live = await client.find(resource, meta["name"], namespace) if onto_dump and meta.get("name") else None
     if live and not _was_applied_here(live, client.manager):
         is_custom = resource.type is CustomObject
@@ -110,6 +111,12 @@ async def _load(assembly: Assembly, manifest: Manifest, loaded: Loaded, onto_dum
         await client.patch(resource, meta["name"], patch, namespace, type="merge" if is_custom else "strategic")
     else:
         await apply_manifest(assembly, manifest)
+
+
+async def _make_namespace(assembly: Assembly, name: str) -> None:
+    if reasons := dns_label(name):
+        raise BadRequest(str(invalid("metadata.namespace", name, reasons[0])))
+    await assembly.client.create(Namespace(metadata=ObjectMeta(name=name)))
 
 
 def _was_applied_here(obj: Object, manager: str) -> bool:

@@ -41,6 +41,9 @@ class Manifest(NamedTuple):
     def type(self) -> type[Object]:
         return catalog.type_of(self.document["apiVersion"], self.kind)
 
+    def in_namespace(self, namespace: str) -> "Manifest":
+        return self._replace(document=self.document | {"metadata": self.metadata | {"namespace": namespace}})
+
     def problem(self, field: str, message: str) -> str:
         name = self.metadata.get("name") or self.metadata.get("generateName") or ""
         return f"{self.origin.at(field)}: {self.kind} {quoted(str(name))}: {message}"

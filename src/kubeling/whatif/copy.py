@@ -55,13 +55,14 @@ class Copy:
 
     async def apply(self, manifests: Iterable[Manifest], problems: Sequence[str] = ()) -> None:
         """Raises InputError, with these problems and any others."""
-        loaded = await load(self.simulation.assembly, manifests, onto_dump=self.inputs.dump is not None)
+        dump, namespace = self.inputs.dump, self.inputs.namespace
+        loaded = await load(self.simulation.assembly, manifests, onto_dump=dump is not None, namespace=namespace)
         if problems or loaded.problems:
             raise InputError(*problems, *loaded.problems)
         self.notes += loaded.notes
         for manifest, message in loaded.refused:
             meta = manifest.metadata
-            self.refused[Workload(meta.get("namespace") or "default", "Pod", meta.get("name", ""))] = message
+            self.refused[Workload(meta.get("namespace") or namespace, "Pod", meta.get("name", ""))] = message
         self.depends_on("ResourceQuota")
 
     def depends_on(self, *kinds: str) -> None:

@@ -24,7 +24,7 @@ def _placed(copy: Copy, workload: Workload) -> int:
 
 async def more_replicas(copy: Copy, subject: str) -> FitAnswer:
     """Beyond those that have a node now, and without preempting anything. Raises InputError."""
-    workload = find(subject, list(counts(copy.api)))
+    workload = find(subject, list(counts(copy.api)), copy.inputs.namespace)
     copy.depends_on("ResourceQuota")
     polite = [replace(each, preemption_policy="Never") for each in copy.api.stored(PriorityClass).values()]
     before = wanted = placed = _placed(copy, workload)

@@ -79,7 +79,8 @@ class Player:
         await self._copy.apply(manifests)
 
     async def scale(self, step: Step) -> None:
-        await scale(self._copy, find(step.targets[0], list(counts(self._copy.api))), step.replicas or 0)
+        workload = find(step.targets[0], list(counts(self._copy.api)), self._copy.inputs.namespace)
+        await scale(self._copy, workload, step.replicas or 0)
 
     async def add_nodes(self, step: Step) -> None:
         api = self._copy.api

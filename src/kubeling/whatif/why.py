@@ -21,7 +21,8 @@ async def why(copy: Copy, subject: str | None) -> WhyAnswer:
             )
     else:
         dumped = copy.inputs.dump.of(Pod) if copy.inputs.dump else []
-        chosen = [find(subject, [*inquiry.counts, *map(named, [*copy.api.stored(Pod).listed(), *dumped])])]
+        pods = map(named, [*copy.api.stored(Pod).listed(), *dumped])
+        chosen = [find(subject, [*inquiry.counts, *pods], copy.inputs.namespace)]
     copy.depends_on_placement()
     copy.depends_on(*["ResourceQuota"] * any(each.kind != "Pod" for each in chosen))
     return copy.qualified(WhyAnswer([await explained(inquiry, each) for each in chosen[:_MOST_EXPLAINED]]))

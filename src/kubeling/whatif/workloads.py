@@ -145,7 +145,7 @@ def _controllers(api: ApiServer) -> Iterator[tuple[Workload, Object]]:
                 yield named(obj), obj
 
 
-def find(text: str, known: list[Workload]) -> Workload:
+def find(text: str, known: list[Workload], usual_namespace: str) -> Workload:
     """By `NAME`, `NAMESPACE/NAME`, `KIND/NAME` or `NAMESPACE/KIND/NAME`. Raises InputError."""
     *before, name = text.split("/")
 
@@ -154,7 +154,7 @@ def find(text: str, known: list[Workload]) -> Workload:
         return word == workload.namespace or workload.kind.lower() in (word.lower(), resource and resource.kind.lower())
 
     found = [each for each in dict.fromkeys(known) if each.name == name and all(answers(each, word) for word in before)]
-    found = [each for each in found if each.namespace == "default"] or found
+    found = [each for each in found if each.namespace == usual_namespace] or found
     if len(found) > 1:
         spelt = some(f"{each.namespace}/{each.kind.lower()}/{each.name}" for each in found)
         raise InputError(f"{text!r} could mean {spelt}")

@@ -185,3 +185,9 @@ def test_a_namespace_is_for_the_manifests_and_the_names_that_have_none(ask):
         ("shop", "web", 2),
         ("shop", "lone", 0),
     ]
+
+
+def test_a_step_whose_time_has_passed_is_warned_about(ask):
+    steps = ask.file("- {wait: 1m}\n- {at: 10s, fail: node-1}")
+    report = ask(f"simulate --scenario {steps}", deployment("web"))
+    assert report["warnings"] == ["The step `fail node-1` came late: those before it took 60s."]

@@ -10,7 +10,7 @@ from kubeling.cluster.documents import Unreadable, from_path
 from kubeling.cluster.errors import InputError
 
 Amount = Annotated[int, msgspec.Meta(ge=0, le=1_000_000)]
-Several = str | list[str]
+Several = str | Annotated[list[str], msgspec.Meta(min_length=1)]
 ACTIONS = ("apply", "scale", "add_nodes", "drain", "uncordon", "replace", "remove_nodes", "fail", "recover", "wait")
 _GOES_WITH = {"replicas": ("scale",), "like": ("add_nodes",), "surge": ("replace",), "timeout": ("drain", "replace")}
 

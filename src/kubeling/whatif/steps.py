@@ -17,6 +17,9 @@ from kubeling.whatif.report import Drain
 from kubeling.whatif.scenario import Step
 from kubeling.whatif.workloads import Workload, counts, find, object_of
 
+_TICK = 0.1
+"""The history's times are rounded to this."""
+
 
 async def scale(copy: Copy, workload: Workload, replicas: int) -> None:
     """Raises InputError."""
@@ -44,8 +47,10 @@ class Player:
         for step in steps:
             if step.at is None:
                 await self._finish()
+            elif (wait := seconds(step.at) - copy.history.elapsed) > -_TICK:
+                await copy.simulation.advance(max(wait, 0))
             else:
-                await copy.simulation.advance(max(seconds(step.at) - copy.history.elapsed, 0))
+                copy.warnings.append(f"The step `{step}` came late: those before it took {copy.history.elapsed:g}s.")
             self.taken.append((copy.history.elapsed, str(step)))
             copy.progress(str(step))
             try:

@@ -191,3 +191,8 @@ def test_a_step_whose_time_has_passed_is_warned_about(ask):
     steps = ask.file("- {wait: 1m}\n- {at: 10s, fail: node-1}")
     report = ask(f"simulate --scenario {steps}", deployment("web"))
     assert report["warnings"] == ["The step `fail node-1` came late: those before it took 60s."]
+
+
+def test_why_lowers_the_request_of_a_whole_pod(ask):
+    [why] = ask("why big", pod("big", resources={"requests": {"cpu": "12"}}))["explanations"]
+    assert why["changes"] == ["lower the cpu request of the pod from 12 to 8"]

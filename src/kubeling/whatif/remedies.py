@@ -111,24 +111,28 @@ _ANSWERS: dict[str, Callable[[Change, Node], Change]] = {
 }
 
 
-def _ask_for_less(change: Change, resource: str, wanted: int, free: int) -> Change | None:
-    """Of the container that asks for most."""
+def _ask_for_less(change: Change, resource: str, shortfall: int) -> Change | None:
+    """Of the pod, if it has a request of its own, or else of the container that asks for most."""
     spec = change.spec
-    every = spec.containers + spec.init_containers
-    largest = max(every, key=lambda each: amounts(each.resources.requests).get(resource, 0))
+    largest = max(spec.containers + spec.init_containers, key=lambda each: _requested(each.resources, resource))
+    of_pod = spec.resources if spec.resources and resource in spec.resources.requests else None
+    asked = of_pod or largest.resources
     unit = 2**20 if resource in ("memory", "ephemeral-storage") else 1
-    if (left := (amounts(largest.resources.requests).get(resource, 0) - wanted + free) // unit * unit) <= 0:
+    if (left := (_requested(asked, resource) - shortfall) // unit * unit) <= 0:
         return None
     quantity = canonical(f"{left}m") if resource == "cpu" else spell(left, "binary" if unit > 1 else "decimal")
-    smaller = replace(
-        largest, resources=replace(largest.resources, requests=largest.resources.requests | {resource: quantity})
-    )
-    swapped = tuple(smaller if each == largest else each for each in every)
-    was = largest.resources.requests[resource]
-    words = f"lower the {resource} request of container {largest.name} from {was} to {quantity}"
-    return change.then(
-        words, containers=swapped[: len(spec.containers)], init_containers=swapped[len(spec.containers) :]
-    )
+    less = replace(asked, requests=asked.requests | {resource: quantity})
+    whose = "the pod" if of_pod else f"container {largest.name}"
+    words = f"lower the {resource} request of {whose} from {asked.requests[resource]} to {quantity}"
+    if of_pod:
+        return change.then(words, resources=less)
+    field = "containers" if largest in spec.containers else "init_containers"
+    swapped = tuple(replace(each, resources=less) if each == largest else each for each in getattr(spec, field))
+    return change.then(words, **{field: swapped})
+
+
+def _requested(resources: core.ResourceRequirements, resource: str) -> int:
+    return amounts(resources.requests).get(resource, 0)
 
 
 def _for_node(change: Change, node: Node, verdict: "NodeVerdict", found: "Explanation") -> Change | None:
@@ -137,7 +141,7 @@ def _for_node(change: Change, node: Node, verdict: "NodeVerdict", found: "Explan
             return None
         change = _ANSWERS[plugin](change, node)
     for resource in filter(None, map(short_resource, verdict.objections)):
-        if (smaller := _ask_for_less(change, resource, found.requests[resource], verdict.free[resource])) is None:
+        if (smaller := _ask_for_less(change, resource, found.requests[resource] - verdict.free[resource])) is None:
             return None
         change = smaller
     return change

@@ -1,6 +1,7 @@
 """One watch: changes as events, for a reader that takes them in batches."""
 
 import asyncio
+from functools import lru_cache
 from typing import Any
 
 from kubeling.api.meta_v1 import ObjectMeta
@@ -10,6 +11,12 @@ from kubeling.apiserver.selection import Selection
 from kubeling.apiserver.served import Served
 from kubeling.client.request import WatchEvent
 from kubeling.storage.table import Change
+
+
+@lru_cache(1)
+def _last_seen(old: Object, revision: int) -> Object:
+    """One object for all the watchers of a change, so that it is encoded once."""
+    return with_metadata(old, resource_version=str(revision))
 
 
 class StoreWatch:
@@ -32,7 +39,7 @@ class StoreWatch:
         if new:
             self._push(WatchEvent("MODIFIED" if old else "ADDED", new))
         elif old:
-            self._push(WatchEvent("DELETED", with_metadata(old, resource_version=str(revision))))
+            self._push(WatchEvent("DELETED", _last_seen(old, revision)))
 
     def bookmark(self, annotations: Map[str] = EMPTY) -> None:
         resource = self._served.resource

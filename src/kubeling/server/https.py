@@ -22,7 +22,10 @@ from kubeling.server.tls import Tls
 
 _HEADER_LIMIT = 2**20
 _MESSAGE_LIMIT = 2**26
-_SLICE = 2**18
+_SLICE = 2**16
+"""A TLS connection keeps, for as long as it lives, a buffer as large as its largest write."""
+_MOST_AT_ONCE = 2**21
+"""A larger answer goes in slices too, since one write takes time with the square of its size."""
 _IDLE_SECONDS = 3600
 STALL_SECONDS = 20
 """A client that sends or takes nothing for this long, in the middle of a handshake or a body, is dropped."""
@@ -111,11 +114,13 @@ class Server:
         if answer.upgrade:
             return await _converse(request, answer.upgrade)
         headers = [("Content-Type", answer.content_type), *answer.headers]
-        if isinstance(answer.body, bytes):
+        if isinstance(answer.body, bytes) and len(answer.body) <= _MOST_AT_ONCE:
             return web.Response(status=answer.code, body=answer.body, headers=headers)
         response = web.StreamResponse(status=answer.code, headers=headers)
         try:
-            await self._stream(request, response, answer.body)
+            await self._stream(
+                request, response, _whole(answer.body) if isinstance(answer.body, bytes) else answer.body
+            )
         finally:
             if answer.release:
                 answer.release()
@@ -129,6 +134,7 @@ class Server:
             async with contextlib.aclosing(chunks):
                 async for chunk in chunks:
                     await self._write(response, chunk)
+                    del chunk  # or each of many watchers would hold its last one while it waits
         except (ConnectionError, TimeoutError):
             if request.transport:
                 request.transport.abort()
@@ -140,6 +146,10 @@ class Server:
         for start in range(0, len(chunk), _SLICE):
             async with asyncio.timeout(self._patience):
                 await response.write(chunk[start : start + _SLICE])
+
+
+async def _whole(body: bytes) -> AsyncGenerator[bytes, None]:
+    yield body
 
 
 async def _read(request: web.BaseRequest, patience: float) -> bytes:

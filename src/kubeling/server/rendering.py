@@ -2,8 +2,10 @@
 
 import asyncio
 import re
-from collections.abc import AsyncGenerator, Sequence
-from typing import Any
+from collections import deque
+from collections.abc import AsyncGenerator, Callable, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -19,8 +21,19 @@ from kubeling.server.exchange import YAML, Answer
 from kubeling.server.negotiation import METADATA, METADATA_LIST, TABLE, Format
 from kubeling.server.tables import Printer, printer_for
 
-CHUNK_ITEMS = 250
-"""How many objects are encoded before other tasks get a turn."""
+P = TypeVar("P")
+
+CHUNK_BYTES = 2**20
+"""How much is encoded before other tasks get a turn."""
+
+
+def take_chunk(pending: deque[P], render: Callable[[P], bytes], separator: bytes = b"") -> bytes:
+    """Renders and removes as many of the first as make one chunk."""
+    pieces, size = [], 0
+    while pending and size < CHUNK_BYTES:
+        pieces.append(piece := render(pending.popleft()))
+        size += len(piece)
+    return separator.join(pieces)
 
 
 class Renderer:
@@ -45,36 +58,28 @@ class Renderer:
             )
         if not is_list:
             return Answer(self.one(value) + b"\n", reply.code)
-        if len(value.items) > CHUNK_ITEMS:
-            return Answer(self._chunks(value), reply.code)
-        return Answer(b"%b%b]}\n" % (self._list_head(value), self._items(value.items)), reply.code)
+        pending, render = deque(value.items), self._item_renderer(value.items)
+        first = self._list_head(value) + take_chunk(pending, render, b",")
+        return Answer(_rest_of_list(first, pending, render) if pending else first + b"]}\n", reply.code)
 
     def one(self, obj: Object) -> bytes:
         if not self._format.view:
             return self._api.store.encode(obj)
         if self._format.view != TABLE:
             return self._metadata(obj)
-        return b"%b%b]}" % (self._list_head(Listing([], obj.metadata.resource_version)), self._items([obj]))
+        return b"%b%b]}" % (self._list_head(Listing([], obj.metadata.resource_version)), self._row(obj))
 
     def bookmark(self, obj: Object) -> bytes:
         if self._format.view == TABLE:
             return self._list_head(Listing([], obj.metadata.resource_version)) + b"]}"
         return self._metadata(obj) if self._format.view else encode(obj)
 
-    async def _chunks(self, listing: Listing[Any]) -> AsyncGenerator[bytes, None]:
-        lead = self._list_head(listing)
-        for start in range(0, len(listing.items), CHUNK_ITEMS):
-            yield lead + self._items(listing.items[start : start + CHUNK_ITEMS])
-            lead = b","
-            await asyncio.sleep(0)
-        yield b"]}\n"
-
     def _list_head(self, listing: Listing[Any]) -> bytes:
         """Up to the bracket that opens the items."""
         resource, (_, view, view_version) = self._kind.resource, self._format
         head: dict[str, object] = {}
         if view == TABLE:
-            head["columnDefinitions"] = None if self._has_sent_columns else self._printer().definitions
+            head["columnDefinitions"] = None if self._has_sent_columns else self._printer.definitions
             self._has_sent_columns = True
         meta = ListMeta(
             resource_version=listing.resource_version,
@@ -85,18 +90,18 @@ class Renderer:
         items = "rows" if view == TABLE else "items"
         return msgspec.json.encode({**opening, "metadata": meta, **head, items: []}).removesuffix(b"]}")
 
-    def _items(self, items: Sequence[Object]) -> bytes:
-        resource, encoded = self._kind.resource, self._api.store.encode
-        if self._format.view == TABLE:
-            printer, now = self._printer(), self._api.clock.now()
-            return b",".join([printer.row(obj, now, self._embedded(obj)) for obj in items])
+    def _item_renderer(self, items: Sequence[Object]) -> Callable[[Object], bytes]:
+        encoded = self._api.store.encode
         if self._format.view:
-            return b",".join(map(self._metadata, items))
-        if resource.type is CustomObject or not items:
-            return b",".join(map(encoded, items))
+            return self._row if self._format.view == TABLE else self._metadata
+        if self._kind.resource.type is CustomObject or not items:
+            return encoded
         # The items of a built-in list go without the kind and apiVersion with which each encoding opens.
         skip = encoded(items[0]).index(b'"metadata"')
-        return b"{" + b",{".join([encoded(obj)[skip:] for obj in items])
+        return lambda obj: b"{" + encoded(obj)[skip:]
+
+    def _row(self, obj: Object) -> bytes:
+        return self._printer.row(obj, self._api.clock.now(), self._embedded(obj))
 
     def _embedded(self, obj: Object) -> bytes:
         if self._include == "None":
@@ -106,8 +111,19 @@ class Renderer:
     def _metadata(self, obj: Object) -> bytes:
         return encode(Object(kind=METADATA, api_version=self._format.view_version, metadata=obj.metadata))
 
+    @cached_property
     def _printer(self) -> Printer:
         return printer_for(self._kind.resource, self._subresource, self._kind.definition)
+
+
+async def _rest_of_list(
+    first: bytes, pending: deque[Object], render: Callable[[Object], bytes]
+) -> AsyncGenerator[bytes, None]:
+    yield first
+    while pending:
+        await asyncio.sleep(0)
+        yield b"," + take_chunk(pending, render, b",")
+    yield b"]}\n"
 
 
 def failure(error: errors.ApiError) -> Answer:

@@ -1,6 +1,7 @@
 """A watch on the wire: one event a line, with bookmarks and a timeout in real time."""
 
 import asyncio
+from collections import deque
 from collections.abc import AsyncGenerator, Callable
 
 from kubeling.api import errors
@@ -9,7 +10,7 @@ from kubeling.apiserver.watches import StoreWatch
 from kubeling.base.loop import call_after_real_delay
 from kubeling.client.request import WatchEvent
 from kubeling.server.exchange import Answer
-from kubeling.server.rendering import CHUNK_ITEMS, Renderer
+from kubeling.server.rendering import Renderer, take_chunk
 from kubeling.storage.store import Store
 
 BACKLOG_LIMIT = 100_000
@@ -48,12 +49,12 @@ class WatchStream:
 
     async def _lines(self) -> AsyncGenerator[bytes, None]:
         try:
-            while events := await self._watch.next():
+            while events := deque(await self._watch.next()):
                 # Only now, so that a long first listing does not count as falling behind.
                 self._watch.backlog_limit = BACKLOG_LIMIT
                 await self._store.durable()
-                for start in range(0, len(events), CHUNK_ITEMS):
-                    yield b"".join(map(self._line, events[start : start + CHUNK_ITEMS]))
+                while events:
+                    yield take_chunk(events, self._line)
                     await asyncio.sleep(0)
         except errors.ApiError as error:
             yield error_event(error)

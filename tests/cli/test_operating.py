@@ -1,6 +1,7 @@
 """`kubeling up` under crashes, a full disk and signals, with its snapshots, logs and address."""
 
 import json
+import os
 import resource
 import signal
 import subprocess
@@ -74,7 +75,8 @@ def test_a_second_process_is_refused_and_the_first_stops_cleanly(home, storage, 
 
 
 def test_a_snapshot_is_saved_and_restored_while_serving_and_after(home, tmp_path):
-    file = tmp_path / "saved.db"
+    file, pipe = tmp_path / "saved.db", tmp_path / "pipe"
+    os.mkfifo(pipe)
     with up(home) as (_, api):
         add(api, "kept", "before").ok()
         api.apply(deployment("web", 2))
@@ -89,6 +91,7 @@ def test_a_snapshot_is_saved_and_restored_while_serving_and_after(home, tmp_path
         eventually(lambda: [pod["status"]["phase"] for pod in api.list("pods")] == ["Running"] * 2)
     assert file.stat().st_mode & 0o077 == 0
     assert kubeling("snapshot", "save", file, "--dir", home).stderr == ""
+    assert "not a regular file" in kubeling("snapshot", "save", pipe, "--dir", home).stderr
     assert kubeling("snapshot", "restore", file, "--dir", tmp_path / "copy").stderr == ""
     with up(tmp_path / "copy") as (_, api):
         assert (maps(api), len(api.list("pods"))) == (["kept"], 2)

@@ -35,18 +35,24 @@ def snapshot() -> None:
 @site.directory
 def save(file: Path, directory: Path | None) -> None:
     """Write every object to FILE, as it stood at one moment. The file holds the cluster's Secrets."""
-    home = site.state_folder(directory)
+    home, file = site.state_folder(directory), file.resolve()
     if not (home / DATABASE).exists() and not (home / KUBECONFIG).exists():
         raise InputError(f"there is no cluster in {home}")
-    if file.resolve() == home / DATABASE:
+    if file == home / DATABASE:
         raise InputError(f"{file} is the cluster's own database")
+    if file.exists() and not file.is_file():
+        raise InputError(f"{file} is not a regular file")
+    if not file.parent.is_dir():
+        raise InputError(f"there is no folder {file.parent}")
 
     async def unserved(draft: Path, env: Environment) -> None:
         write_snapshot(draft, read_snapshot(home / DATABASE))
 
     with _draft_in(home) as draft:
         run_in_real_time(_carry_out("save", home, draft, unserved))
-        shutil.move(draft, file)
+        # Moving between disks is a copy, which could be read by others, or fail halfway over an earlier snapshot.
+        with tempfile.TemporaryDirectory(prefix=".snapshot-", dir=file.parent) as beside:
+            Path(shutil.move(draft, beside)).replace(file)
 
 
 @snapshot.command()

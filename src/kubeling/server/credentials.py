@@ -144,8 +144,13 @@ def kubeconfig(url: str, ca_pem: str, token: str, namespace: str = "") -> bytes:
 
 def write_privately(path: Path, content: bytes) -> None:
     """Only the user can read the file, and nobody sees it half written."""
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as draft:
-        draft.write(content)
-        draft.flush()
-        os.fsync(draft.fileno())
-    os.replace(draft.name, path)
+    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with open(handle, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(handle)
+        os.replace(draft, path)
+    except OSError as error:
+        os.unlink(draft)
+        raise OSError(f"cannot write {path}: {error.strerror}") from None

@@ -38,6 +38,8 @@ _WRITE = """
     SELECT key, json_extract(value, '$[0]'), substr(?1, json_extract(value, '$[1]'), json_extract(value, '$[2]'))
     FROM json_each(?2)
 """
+_CAUSES = {sqlite3.SQLITE_BUSY: "another process is using it", sqlite3.SQLITE_IOERR_SHMSIZE: "the disk is full"}
+"""Where SQLite's own words would mislead."""
 
 
 def read_entries(path: Path) -> Iterator[tuple[str, bytes]]:
@@ -116,5 +118,5 @@ def _failing_as(verb: str, path: Path) -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, StorageError, OSError, UnicodeError) as error:
-        is_busy = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
-        raise StorageError(f"cannot {verb} {path}: {'another process is using it' if is_busy else error}") from None
+        cause = _CAUSES.get(getattr(error, "sqlite_errorcode", 0), error)
+        raise StorageError(f"cannot {verb} {path}: {cause}") from None

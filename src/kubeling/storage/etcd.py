@@ -132,6 +132,8 @@ class EtcdStore(Store):
     async def _bootstrap(self) -> None:
         """Nobody serves before `#format` is there, and no seed is written after, so servers may race."""
         if found := await self._get(_FORMAT):
+            if not found.value.isdigit():
+                raise StorageError(f"{self._prefix}{_FORMAT} in etcd is damaged: it holds no number")
             require_known_format(int(found.value))
             return
         self._was_empty, marker = True, self._key(_FORMAT)
@@ -151,7 +153,9 @@ class EtcdStore(Store):
                 break
             request |= {"key": rows[-1].key + b"\0", "revision": self._watched}
         objects = [(place[0], self._read(row)) for row in rows if (place := self._place(row))]
-        self.restore(objects, next(row.mod_revision for row in rows if row.key == self._key(_HEAD)))
+        if (head := next((row for row in rows if row.key == self._key(_HEAD)), None)) is None:
+            raise StorageError(f"etcd has lost {self._prefix}{_HEAD}")
+        self.restore(objects, head.mod_revision)
 
     async def _swap(self, *swaps: Swap) -> int:
         by_key = {self._key(record_key(swap.table.name, *swap.key)): swap for swap in swaps}

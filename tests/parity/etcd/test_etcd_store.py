@@ -96,3 +96,10 @@ def test_a_newer_format_is_refused(opener, member, prefix):
     etcdctl(member, "put", f"{prefix}/#format", 2)
     with pytest.raises(StorageError, match="version 2"):
         run(opener, None)
+
+
+@pytest.mark.parametrize(("version", "reason"), [("one", "#format in etcd is damaged"), (1, "has lost .*#head")])
+def test_damaged_bookkeeping_is_named(opener, member, prefix, version, reason):
+    etcdctl(member, "put", f"{prefix}/#format", version)
+    with pytest.raises(StorageError, match=reason):
+        run(opener, None)

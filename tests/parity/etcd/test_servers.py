@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import pytest
 
+from kubeling.rules.nodes import AGENT
 from tools.api import Api
 from tools.clusters import KUBELING
 from tools.etcd import etcdctl, members
+from tools.processes import started
 from tools.reliability.servers import BARE, MAPS, client_of, deployment, launched, up
 from tools.waiting import eventually
 
@@ -102,7 +104,7 @@ def test_a_rollout_and_a_counter_survive_the_loss_of_a_member_and_of_the_leader(
     assert survivor.list("events", fieldSelector="reason=Scheduled")
 
 
-def test_allocations_quota_and_credentials_hold_across_servers(three):
+def test_allocations_quota_credentials_and_an_agent_hold_across_servers(three, tmp_path):
     apis = three.apis
     assert len(apis[2].list("nodes")) == 3
     assert len({(api.credential.token, api.credential.ca_pem) for api in apis}) == 1
@@ -126,6 +128,15 @@ def test_allocations_quota_and_credentials_hold_across_servers(three):
     eventually(lambda: apis[0].read("quota", "q")["status"]["used"])
     together(apis, lambda api: [api.post(api.path("secrets"), {"metadata": {"generateName": "s-"}}) for _ in range(8)])
     assert len(apis[1].list("secrets")) == 10
+
+    joining = [KUBELING, "agent", "--kubeconfig", apis[1].kubeconfig, "--name", "far", "--nodes", 1]
+    with started(joining, tmp_path / "agent.log") as agent:
+        spec = {"nodeSelector": {"kubernetes.io/hostname": "node-4"}, "containers": [{"name": "a", "image": "nginx"}]}
+        apis[2].post(apis[2].path("pods"), {"metadata": {"name": "far"}, "spec": spec}).ok()
+        eventually(lambda: apis[0].read("pod", "far")["status"]["phase"] == "Running")
+        assert apis[0].read("node", "node-4")["metadata"]["annotations"][AGENT] == "far"
+        assert {api.get(api.path("pods", "far", "log")).code for api in apis} == {400}, "no server's own agent has it"
+    assert "Traceback" not in agent.log.read_text()
 
 
 def test_etcd_is_reached_with_a_client_certificate(tmp_path):

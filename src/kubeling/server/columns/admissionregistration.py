@@ -1,14 +1,7 @@
 """Columns of admissionregistration.k8s.io."""
 
 from kubeling.api import admissionregistration_v1 as admission
-from kubeling.server.columns.cells import (
-    AGE,
-    NAME,
-    UNSET,
-    Columns,
-    integer,
-    label_selector,
-)
+from kubeling.server.columns.cells import AGE, NAME, UNSET, Columns, integer, label_selector
 
 Webhooks = admission.MutatingWebhookConfiguration | admission.ValidatingWebhookConfiguration
 

@@ -2,11 +2,7 @@
 
 from kubeling.api import apiregistration_v1 as apiregistration
 from kubeling.api.conditions import find_condition
-from kubeling.server.columns.cells import (
-    AGE,
-    NAME,
-    Columns,
-)
+from kubeling.server.columns.cells import AGE, NAME, Columns
 
 
 def _available(service: apiregistration.APIService) -> str:

@@ -2,17 +2,7 @@
 
 from kubeling.api import apps_v1 as apps
 from kubeling.api.objects import controller_of
-from kubeling.server.columns.cells import (
-    AGE,
-    NAME,
-    NONE,
-    REPLICAS,
-    SELECTOR,
-    TEMPLATE,
-    Columns,
-    integer,
-    labels,
-)
+from kubeling.server.columns.cells import AGE, NAME, NONE, REPLICAS, SELECTOR, TEMPLATE, Columns, integer, labels
 
 
 def _controller(revision: apps.ControllerRevision) -> str:

@@ -5,16 +5,7 @@ from typing import Any
 from kubeling.api import autoscaling_v1
 from kubeling.api import autoscaling_v2 as autoscaling
 from kubeling.rules.conversion.autoscalers import to_v2
-from kubeling.server.columns.cells import (
-    AGE,
-    NAME,
-    NONE,
-    UNKNOWN,
-    UNSET,
-    Columns,
-    first_few,
-    integer,
-)
+from kubeling.server.columns.cells import AGE, NAME, NONE, UNKNOWN, UNSET, Columns, first_few, integer
 
 Autoscaler = autoscaling.HorizontalPodAutoscaler | autoscaling_v1.HorizontalPodAutoscaler
 

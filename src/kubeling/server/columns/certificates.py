@@ -1,13 +1,7 @@
 """Columns of certificates.k8s.io."""
 
 from kubeling.api import certificates_v1 as certificates
-from kubeling.server.columns.cells import (
-    AGE,
-    NAME,
-    NONE,
-    Columns,
-    duration,
-)
+from kubeling.server.columns.cells import AGE, NAME, NONE, Columns, duration
 
 
 def _condition(request: certificates.CertificateSigningRequest) -> str:

@@ -1,13 +1,7 @@
 """Columns of discovery.k8s.io."""
 
 from kubeling.api import discovery_v1 as discovery
-from kubeling.server.columns.cells import (
-    AGE,
-    NAME,
-    UNSET,
-    Columns,
-    first_few,
-)
+from kubeling.server.columns.cells import AGE, NAME, UNSET, Columns, first_few
 
 
 def _port(port: discovery.EndpointPort) -> str:

@@ -4,12 +4,7 @@ from collections.abc import Callable
 
 from kubeling.api import flowcontrol_v1 as flowcontrol
 from kubeling.api.conditions import find_condition
-from kubeling.server.columns.cells import (
-    AGE,
-    NAME,
-    NONE,
-    Columns,
-)
+from kubeling.server.columns.cells import AGE, NAME, NONE, Columns
 
 Level = flowcontrol.PriorityLevelConfiguration
 

@@ -1,14 +1,7 @@
 """Columns of networking.k8s.io."""
 
 from kubeling.api import networking_v1 as networking
-from kubeling.server.columns.cells import (
-    AGE,
-    NAME,
-    NONE,
-    Columns,
-    addresses,
-    label_selector,
-)
+from kubeling.server.columns.cells import AGE, NAME, NONE, Columns, addresses, label_selector
 
 
 def _hosts(ingress: networking.Ingress) -> str:

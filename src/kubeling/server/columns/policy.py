@@ -1,12 +1,7 @@
 """Columns of the policy group."""
 
 from kubeling.api import policy_v1 as policy
-from kubeling.server.columns.cells import (
-    AGE,
-    NAME,
-    Columns,
-    integer,
-)
+from kubeling.server.columns.cells import AGE, NAME, Columns, integer
 
 
 def _bound(limit: int | str | None) -> str:

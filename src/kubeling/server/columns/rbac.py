@@ -3,12 +3,7 @@
 from collections.abc import Callable
 
 from kubeling.api import rbac_v1 as rbac
-from kubeling.server.columns.cells import (
-    AGE,
-    NAME,
-    Columns,
-    wide,
-)
+from kubeling.server.columns.cells import AGE, NAME, Columns, wide
 
 Binding = rbac.RoleBinding | rbac.ClusterRoleBinding
 

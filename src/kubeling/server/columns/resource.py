@@ -1,11 +1,7 @@
 """Columns of resource.k8s.io."""
 
 from kubeling.api import resource_v1 as resource
-from kubeling.server.columns.cells import (
-    AGE,
-    NAME,
-    Columns,
-)
+from kubeling.server.columns.cells import AGE, NAME, Columns
 
 
 def _state(claim: resource.ResourceClaim) -> str:

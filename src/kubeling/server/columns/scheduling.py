@@ -1,13 +1,7 @@
 """Columns of scheduling.k8s.io."""
 
 from kubeling.api import scheduling_v1 as scheduling
-from kubeling.server.columns.cells import (
-    AGE,
-    NAME,
-    Columns,
-    boolean,
-    integer,
-)
+from kubeling.server.columns.cells import AGE, NAME, Columns, boolean, integer
 
 PRIORITYCLASSES: Columns[scheduling.PriorityClass] = {
     **NAME,

@@ -1,16 +1,7 @@
 """Columns of storage.k8s.io."""
 
 from kubeling.api import storage_v1 as storage
-from kubeling.server.columns.cells import (
-    AGE,
-    NAME,
-    NONE,
-    UNSET,
-    Columns,
-    Heading,
-    boolean,
-    integer,
-)
+from kubeling.server.columns.cells import AGE, NAME, NONE, UNSET, Columns, Heading, boolean, integer
 
 _DEFAULT_MARKS = ("storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
 

@@ -53,6 +53,7 @@ async def delete_collection(api: "ApiServer", served: Served[Any], request: Requ
         one = replace(request, verb="delete", namespace=obj.metadata.namespace, name=obj.metadata.name)
         with contextlib.suppress(errors.NotFound):
             await api.perform(served, one)
+        await api.clock.pace()
     return reply
 
 

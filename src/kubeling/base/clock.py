@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 
 from kubeling.base.loop import VirtualLoop
+from kubeling.base.pace import Pacer
 
 DEFAULT_START = datetime(2026, 1, 1, tzinfo=UTC)
 
@@ -43,7 +44,9 @@ class Clock:
     def __init__(self, start: datetime = DEFAULT_START) -> None:
         self._loop = asyncio.get_running_loop()
         self._virtual = self._loop if isinstance(self._loop, VirtualLoop) else None
-        self._epoch = start.timestamp() - self._loop.time()
+        self._epoch = 0
+        """The time, in microseconds, at which a virtual loop's own was zero."""
+        self.set(start.timestamp())
         self._instants: dict[int, tuple[asyncio.TimerHandle, dict[Timer, None]]] = {}
         self._work: dict[Timer, None] = {}
         self._second = -1
@@ -52,6 +55,8 @@ class Clock:
         """Counts writes that could make a failed attempt succeed: anything but Events and Leases."""
         self.turn = 0
         """Counts the calls made by whoever drives a virtual clock. Each may start new work at the same instant."""
+        self.pace = Pacer(by_count=self.is_virtual).step
+        """A loop that may be long awaits this on every round."""
 
     @property
     def is_virtual(self) -> bool:
@@ -59,18 +64,19 @@ class Clock:
 
     def time(self) -> float:
         """Seconds since the Unix epoch."""
-        return round(self._epoch + self._loop.time(), 6) if self._virtual else time.time()
+        return (self._epoch + self._virtual.micros) / 1e6 if self._virtual else time.time()
 
     def now(self) -> datetime:
         """The time as objects carry it: whole seconds, and one shared value for each second."""
-        second = int(self._epoch + self._loop.time() + 5e-7 if self._virtual else time.time())
+        second = (self._epoch + self._virtual.micros) // 1_000_000 if self._virtual else int(time.time())
         if second != self._second:
             self._second, self._now = second, datetime.fromtimestamp(second, UTC)
         return self._now
 
     def set(self, time: float) -> None:
         """For a virtual clock. A timer that is pending still fires after the delay that it had left."""
-        self._epoch = time - self._loop.time()
+        if self._virtual:
+            self._epoch = round(time * 1e6) - self._virtual.micros
 
     def hold(self) -> AbstractContextManager[None]:
         """Keeps virtual time from jumping while the caller waits on the outside world."""

@@ -30,7 +30,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
     """A loop whose clock stands still, except for `skip` and while it waits on the outside world."""
 
     def __init__(self) -> None:
-        self._micros = 0
+        self.micros = 0
         self._holds = 0
         self._idle: list[asyncio.Future[float | None]] = []
         self.flowing = False
@@ -40,7 +40,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         self._clock_resolution = 5e-7
 
     def time(self) -> float:
-        return self._micros / 1e6
+        return self.micros / 1e6
 
     def idle(self) -> asyncio.Future[float | None]:
         """Resolves once nothing is runnable or held, with the seconds until the next timer, if there is one."""
@@ -49,7 +49,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         return future
 
     def skip(self, seconds: float) -> None:
-        self._micros += max(round(seconds * 1e6), 1)
+        self.micros += max(round(seconds * 1e6), 1)
 
     @contextlib.contextmanager
     def hold(self) -> Iterator[None]:

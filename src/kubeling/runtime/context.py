@@ -18,8 +18,6 @@ from kubeling.runtime.queue import WorkQueue
 
 S = TypeVar("S")
 
-_WRITES_PER_TURN = 250
-
 
 class NotSynced(BaseException):
     """Ends a reconcile that read a cache for the first time. It starts over once that cache is filled."""
@@ -163,10 +161,9 @@ class Context:
     async def for_each(self, items: Sequence[S], write: Callable[[S], Awaitable[object]]) -> None:
         """Many writes, in batches that start at one and double, so that a refusal is met once and not for all."""
         if self.client.concurrency == 1:
-            for count, item in enumerate(items, 1):
+            for item in items:
                 await write(item)
-                if count % _WRITES_PER_TURN == 0:
-                    await asyncio.sleep(0)
+                await self._runtime.env.clock.pace()
             return
         done = 0
         while batch := items[done : done + min(done + 1, self.client.concurrency)]:

@@ -18,6 +18,7 @@ from kubeling.runtime.queue import is_passing
 
 _RETRY = Backoff(0.1, 30)
 _EVENTS_PER_TURN = 2000
+"""An informer does not wait its turn with the writers: a cache that lags makes their writes conflict."""
 
 
 def _number(resource_version: str) -> int:

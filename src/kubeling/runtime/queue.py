@@ -15,7 +15,6 @@ K = TypeVar("K", bound=Hashable)
 
 RETRY = Backoff(0.005, 1000)
 RUNAWAY_LIMIT = 1000
-_KEYS_PER_TURN = 100
 
 _SECONDS = tuple(10.0**power for power in range(-8, 2))
 _DEPTH = Family("workqueue_depth", "Keys that wait.", ("name",))
@@ -112,13 +111,17 @@ class WorkQueue(Generic[K]):
     async def _work(self) -> None:
         self._worker_starting = False
         try:
-            for _ in range(_KEYS_PER_TURN):
-                if not self._ready:
-                    break
+            await self._env.clock.pace()
+            while self._ready:
                 key = self._ready.popleft()
                 if self._ready and not self._worker_starting:
-                    self._hire()  # It finds work only if this key waits on I/O, or this turn runs out.
-                await self._process(key)
+                    self._hire()  # It finds work only if this key has to wait.
+                self._held[key] = 1
+                try:
+                    await self._process(key)
+                    await self._env.clock.pace()  # with the key held, or another worker would take it up at once
+                finally:
+                    self.release(key)
         finally:
             self._workers -= 1
             if self._ready and not self._worker_starting:
@@ -127,7 +130,6 @@ class WorkQueue(Generic[K]):
     async def _process(self, key: K) -> None:
         began = stopwatch()
         self._waiting.observe(began - self._wanted.pop(key))
-        self._held[key] = 1
         if self._timers:
             for slot in ((key, False), (key, True)):
                 if timer := self._timers.pop(slot, None):
@@ -141,7 +143,6 @@ class WorkQueue(Generic[K]):
             self._failed(key, error)
         finally:
             self._working.observe(stopwatch() - began)
-            self.release(key)
 
     def _count_repeat(self, key: K) -> None:
         if (instant := (self._env.clock.time(), self._env.clock.turn)) != self._instant:

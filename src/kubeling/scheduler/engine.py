@@ -1,6 +1,5 @@
 """The scheduler's loop: it feeds the cache and the queue from informers, and acts on each decision."""
 
-import asyncio
 import logging
 from collections import Counter
 from collections.abc import Hashable
@@ -25,7 +24,6 @@ from kubeling.scheduler.reports import Reports
 from kubeling.scheduler.starter import Starter
 from kubeling.scheduler.verdicts import summary
 
-_PODS_PER_TURN = 100
 _PATIENT_RETRIES = 8
 
 
@@ -80,11 +78,9 @@ class Engine:
 
     async def _run(self) -> None:
         try:
-            count = 0
             while entry := self._queue.pop():
                 await self._try(entry)
-                if (count := count + 1) % _PODS_PER_TURN == 0:
-                    await asyncio.sleep(0)
+                await self._env.clock.pace()
         finally:
             self._running = False
             self._refused.clear()

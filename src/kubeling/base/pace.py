@@ -1,0 +1,48 @@
+"""Sharing the loop: long work goes in slices, so that a request is answered between any two of them."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from time import perf_counter
+
+_SLICE_SECONDS = 0.005
+_SLICE_STEPS = 1000
+
+
+class Pacer:
+    """One turn of the loop gets one slice, however many tasks have long work. They take turns in order.
+
+    A slice is a length of time. With `by_count` it is a number of steps, so that a run can be replayed.
+    """
+
+    def __init__(self, *, by_count: bool) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._progress: Callable[[], float] = (lambda: self._steps) if by_count else perf_counter
+        self._slice = _SLICE_STEPS if by_count else _SLICE_SECONDS
+        self._waiting: deque[asyncio.Future[None]] = deque()
+        self._steps = 0
+        self._end_of_slice = 0.0
+        self._is_busy = False
+
+    async def step(self) -> None:
+        """Call between two pieces of work. It lets other tasks run only if this turn's slice is used up."""
+        self._steps += 1
+        if not self._is_busy:
+            self._is_busy = True
+            self._loop.call_soon(self._pass_on)
+        elif (overrun := self._progress() - self._end_of_slice) > 0:
+            # A piece that took several slices sits out as many rounds, or it would crowd out the work that wakes it.
+            for _ in range(1 + int(overrun / self._slice)):
+                self._waiting.append(turn := self._loop.create_future())
+                await turn
+        else:
+            return
+        self._end_of_slice = self._progress() + self._slice
+
+    def _pass_on(self) -> None:
+        while self._waiting:
+            if not (turn := self._waiting.popleft()).cancelled():
+                turn.set_result(None)
+                self._loop.call_soon(self._pass_on)
+                return
+        self._is_busy = False

@@ -13,6 +13,8 @@ from kubeling.cluster.settings import Settings
 from kubeling.cluster.simulation import Simulation
 from tests.stories import deployment, job, workload
 
+QUOTA = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "q"}, "spec": {"hard": {"cpu": "100"}}}
+
 
 def calls_per_pod(manifests, nodes=20):
     """By function name, and in all."""
@@ -48,12 +50,14 @@ def test_one_more_replica_costs_three_writes_no_reconcile_and_hardly_an_encoding
 @pytest.mark.parametrize(
     "scenario",
     [
-        lambda size: (deployment("web", size), 20),
-        lambda size: (job("batch", completions=size, parallelism=5), 3),
-        lambda size: (workload("DaemonSet", "logs"), size),
+        lambda size: (deployment(f"web-{size}", size), 20),
+        lambda size: (job(f"batch-{size}", completions=size, parallelism=5), 3),
+        lambda size: (workload("DaemonSet", "logs", pod={"image": f"logs:{size}"}), size),
+        lambda size: ([QUOTA, job(f"sum-{size}", completions=size, parallelism=5, pod={"cpu": "1"})], 3),
     ],
-    ids=["deployment", "job", "daemon-set"],
+    ids=["deployment", "job", "daemon-set", "quota"],
 )
 def test_work_grows_no_faster_than_the_pods(scenario):
+    """Each size has content of its own, so that neither finds the other's work in a cache."""
     calls_per_pod(*scenario(1))
-    assert calls_per_pod(*scenario(200))["all"] < 1.1 * calls_per_pod(*scenario(20))["all"]
+    assert calls_per_pod(*scenario(200))["all"] < calls_per_pod(*scenario(20))["all"]

@@ -1,5 +1,6 @@
 """What an object counts for in a ResourceQuota. Admission and the quota controller share it."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
@@ -15,14 +16,14 @@ from kubeling.api.core_v1 import (
     ScopedResourceSelectorRequirement,
     Service,
 )
-from kubeling.api.model import Map
+from kubeling.api.model import Map, replace
 from kubeling.api.objects import Object
 from kubeling.api.quantity import amount, spell, style, total
 from kubeling.api.resource import Resource
 from kubeling.api.resource_v1 import ResourceClaim
 from kubeling.api.selectors import Requirement
 from kubeling.rules.pods import has_ended, qos_class
-from kubeling.rules.requests import pod_requests, spec_limits, spelled
+from kubeling.rules.requests import Amounts, pod_requests, spec_limits, spelled
 from kubeling.rules.services import is_given_node_ports, node_ports
 from kubeling.rules.volumes import storage_class_of
 
@@ -60,7 +61,7 @@ def counted_resource(name: str) -> str:
 def usage_of(obj: Object, resource: Resource[Any]) -> Usage:
     usage = {f"count/{resource.name}": "1"}
     if isinstance(obj, Pod):
-        return usage if has_ended(obj) else usage | _pod(obj)
+        return usage if has_ended(obj) else usage | _pod(pod_requests(obj), replace(obj.spec, node_name=""))
     if resource.name in _COUNTED_BY_PLAIN_NAME:
         usage[resource.name] = "1"
     if isinstance(obj, Service):
@@ -74,9 +75,38 @@ def usage_of(obj: Object, resource: Resource[Any]) -> Usage:
     return usage | _devices(obj) if isinstance(obj, ResourceClaim) else usage
 
 
-def summed(usages: Iterable[Usage], names: Iterable[str]) -> Map[str]:
-    listed = list(usages)
-    return Map({name: total(*(usage[name] for usage in listed if name in usage)) for name in names})
+class Ledger:
+    """What is charged to one quota: under each entry, how many objects count for each quantity."""
+
+    def __init__(self, quota: ResourceQuota) -> None:
+        self._quota = quota
+        self._counted = set(map(counted_resource, quota.spec.hard))
+        self._charges: dict[str, Counter[str]] = {name: Counter() for name in quota.spec.hard}
+
+    def enter(self, resource: Resource[Any], old: Object | None, new: Object | None) -> bool:
+        """Notes that an object came, changed or went. Returns whether that made a difference."""
+        if resource.name not in self._counted:
+            return False
+        before, after = self._charge(resource, old), self._charge(resource, new)
+        if before == after:
+            return False
+        for usage, sign in ((before, -1), (after, 1)):
+            for name, quantity in usage.items():
+                charges = self._charges[name]
+                charges[quantity] += sign
+                if not charges[quantity]:
+                    del charges[quantity]
+        return True
+
+    def used(self, names: Iterable[str]) -> Map[str]:
+        def subtotals(charges: Counter[str]) -> Iterable[str]:
+            return (spell(amount(quantity) * count, style(quantity)) for quantity, count in charges.items())
+
+        return Map({name: total(*subtotals(self._charges[name])) for name in names})
+
+    def _charge(self, resource: Resource[Any], obj: Object | None) -> Usage:
+        usage = usage_of(obj, resource) if obj and in_scope(self._quota, obj) else {}
+        return {name: quantity for name, quantity in usage.items() if name in self._charges}
 
 
 def growth(before: Usage, after: Usage) -> Usage:
@@ -85,8 +115,9 @@ def growth(before: Usage, after: Usage) -> Usage:
     return {name: spell(gain, style(after[name])) for name, gain in gains.items() if gain > 0}
 
 
-def _pod(pod: Pod) -> dict[str, str]:
-    requests, limits = spelled(pod_requests(pod), pod.spec), spelled(spec_limits(pod.spec), pod.spec)
+@lru_cache(1024)
+def _pod(requested: Amounts, spec: PodSpec) -> dict[str, str]:
+    requests, limits = spelled(requested, spec), spelled(spec_limits(spec), spec)
     return {
         "pods": "1",
         **{name: value for name, value in requests.items() if name in _COMPUTE or name.startswith("hugepages-")},

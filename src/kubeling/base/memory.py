@@ -1,23 +1,31 @@
 """Garbage collection for a command that owns its process."""
 
 import gc
+import sys
 
 from kubeling.base.environment import Environment
 
-_QUIET_SECONDS = 10
-_MOST_POSTPONED = 500
-"""Collections of the middle generation after which a full one is made although the cluster is busy."""
+_CHECK_SECONDS = 10
+_QUICK_BLOCKS = 300_000
+"""A full collection of a heap that has grown by less than this is over in a few dozen milliseconds."""
+_MOST_POSTPONED = 2000
+"""Collections of the middle generation after which a full one is made, however long it takes."""
 
 
 def collect_young_only() -> None:
     """Objects form no cycles, so a full collection finds little, and its pause grows with the cluster."""
     gc.freeze()
-    gc.set_threshold(10_000, 4, 2**30)
+    gc.set_threshold(3000, 2, 2**30)
 
 
-def collect_fully_when_idle(env: Environment, progress: int = -1) -> None:
-    postponed = gc.get_count()[2]
-    if (postponed and progress == env.clock.progress) or postponed > _MOST_POSTPONED:
-        gc.collect()
-    seen = env.clock.progress
-    env.call_later(_QUIET_SECONDS, lambda: collect_fully_when_idle(env, seen))
+def collect_fully_while_quick(env: Environment) -> None:
+    """For the few cycles that do grow old, such as those of a connection."""
+    quick_below = sys.getallocatedblocks() + _QUICK_BLOCKS
+
+    def check() -> None:
+        postponed = gc.get_count()[2]
+        if postponed > (0 if sys.getallocatedblocks() < quick_below else _MOST_POSTPONED):
+            gc.collect()
+        env.call_later(_CHECK_SECONDS, check)
+
+    env.call_later(_CHECK_SECONDS, check)

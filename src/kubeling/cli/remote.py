@@ -9,7 +9,7 @@ from kubeling.api.errors import ApiError
 from kubeling.base.clock import Clock
 from kubeling.base.environment import Environment
 from kubeling.base.loop import run_in_real_time
-from kubeling.base.memory import collect_fully_when_idle, collect_young_only
+from kubeling.base.memory import collect_fully_while_quick, collect_young_only
 from kubeling.base.streams import Streams
 from kubeling.cli.signals import stop_requests
 from kubeling.client.http import HttpClient
@@ -48,7 +48,7 @@ def run_remotely(kubeconfig: Path | None, manager: str, work: Callable[[Client, 
         client = await HttpClient.connect(kubeconfig, env, manager)
         own = env.child()
         collect_young_only()
-        collect_fully_when_idle(own)
+        collect_fully_while_quick(own)
         try:
             return await work(client, own)
         finally:

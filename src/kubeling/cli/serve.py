@@ -10,7 +10,7 @@ import click
 
 from kubeling.base.clock import Clock
 from kubeling.base.environment import Environment, log
-from kubeling.base.memory import collect_fully_when_idle, collect_young_only
+from kubeling.base.memory import collect_fully_while_quick, collect_young_only
 from kubeling.base.streams import Streams
 from kubeling.cli import logs
 from kubeling.cli.child import run_command
@@ -34,7 +34,7 @@ async def serve(plan: Plan, manifests: Sequence[Manifest], command: Sequence[str
             await _load(service.assembly, plan, manifests)
             service.server.write_kubeconfig(kubeconfig)
             collect_young_only()
-            collect_fully_when_idle(env)
+            collect_fully_while_quick(env)
             started.set()
             if command:
                 return await _first_of(env, service.maintain(), run_command(command, kubeconfig, for_command, env))

@@ -90,6 +90,22 @@ def test_a_crash_reuses_no_revision_and_keeps_what_the_log_became(opener, path):
     run(on_file(crashed), after)
 
 
+@pytest.mark.parametrize("drained", [1, 2, 4])
+def test_a_log_that_is_partly_drained_comes_back_as_its_rest(opener, drained):
+    async def first(store, table):
+        for number in range(5):
+            store.append_log((number,))
+            if number == 2:
+                await store.durable()
+        store.drain_log(drained)
+
+    async def second(store, table):
+        return [number for _, (number,) in store.log]
+
+    run(opener, first)
+    assert run(opener, second) == [*range(drained, 5)]
+
+
 def test_replicas_share_their_parts_again_once_loaded(opener):
     async def first(store, table):
         for name in "ab":

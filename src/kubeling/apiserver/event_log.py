@@ -1,5 +1,6 @@
 """Events as a log: what the built-in parts report becomes Event objects only once somebody looks."""
 
+import asyncio
 import contextlib
 from collections.abc import Callable
 
@@ -9,11 +10,12 @@ from kubeling.api.objects import Key, key_of, with_metadata
 from kubeling.base.clock import Timer
 from kubeling.base.environment import Environment
 from kubeling.client.occurrence import Occurrence
-from kubeling.storage.store import Stale, Store
+from kubeling.storage.store import LOG_LENGTH, Stale, Store
 from kubeling.storage.table import Change, Table
 
 TIME_TO_LIVE = 3600
 _SWEEP_SECONDS = 60
+_ENTRIES_PER_STEP = 400
 
 
 def _series(event: Event) -> tuple[str, ...]:
@@ -46,15 +48,20 @@ class EventLog:
 
     async def catch_up(self) -> None:
         """Before Events are read or written: the log becomes objects, and those past their time go."""
+        while len(self._store.log) > _ENTRIES_PER_STEP and not self._store.refusal:
+            self._materialise(_ENTRIES_PER_STEP)
+            await asyncio.sleep(0)  # Not by the shared pace, at which the log might grow faster than it is read.
         self._materialise()
         cutoff = self._env.clock.time() - TIME_TO_LIVE
         while self._written and not self._store.refusal and (oldest := next(iter(self._written.items())))[1] <= cutoff:
             (namespace, name), _ = oldest
             with contextlib.suppress(Stale):
                 await self._store.remove(self._table, self._table.namespaces[namespace][name])
+            await self._env.clock.pace()
+            self._materialise()  # A reader must find the log empty.
 
-    def _materialise(self) -> None:
-        for revision, entry in self._store.drain_log():
+    def _materialise(self, most: int = LOG_LENGTH) -> None:
+        for revision, entry in self._store.drain_log(most):
             occurrence = Occurrence(*entry)
             when, namespace = occurrence.when, self._namespaces.get(occurrence.namespace or "default")
             if namespace is None or namespace.metadata.deletion_timestamp:

@@ -1,7 +1,7 @@
 """metrics.k8s.io: what nodes say their pods use, in the shape that metrics-server gives it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +21,8 @@ from kubeling.client.request import Listing, Reply, Request
 if TYPE_CHECKING:
     from kubeling.apiserver.pipeline import ApiServer
 
-_Measure = Callable[["ApiServer", NodeAccess, list[Any]], Iterator[tuple[Object, dict[str, Any]]]]
+_Readings = AsyncIterator[tuple[Object, dict[str, Any]]]
+_Measure = Callable[["ApiServer", NodeAccess, list[Any]], _Readings]
 
 
 def _quantities(usages: Iterable[Usage]) -> dict[str, str]:
@@ -29,17 +30,20 @@ def _quantities(usages: Iterable[Usage]) -> dict[str, str]:
     return {"cpu": spell(Fraction(cpu, 1000)), "memory": spell(memory, "binary")}
 
 
-def _of_pods(api: "ApiServer", nodes: NodeAccess, pods: list[Pod]) -> Iterator[tuple[Object, dict[str, Any]]]:
+async def _of_pods(api: "ApiServer", nodes: NodeAccess, pods: list[Pod]) -> _Readings:
     for pod in pods:
+        await api.clock.pace()
         if usage := nodes.usage(pod):
             yield pod, {"containers": [{"name": name, "usage": _quantities([each])} for name, each in usage.items()]}
 
 
-def _of_nodes(api: "ApiServer", nodes: NodeAccess, wanted: list[Node]) -> Iterator[tuple[Object, dict[str, Any]]]:
+async def _of_nodes(api: "ApiServer", nodes: NodeAccess, wanted: list[Node]) -> _Readings:
     used: dict[str, list[Usage]] = defaultdict(list)
-    for pod in api.stored(Pod).values():
+    for pod in list(api.stored(Pod).values()):
+        await api.clock.pace()
         used[pod.spec.node_name] += nodes.usage(pod).values()
     for node in wanted:
+        await api.clock.pace()
         if nodes.reports(node.metadata.name):
             yield node, {"usage": _quantities(used[node.metadata.name])}
 
@@ -50,21 +54,26 @@ def _kind(subject: type[Pod | Node], measure: _Measure) -> Kind[CustomObject]:
 
     async def read(api: "ApiServer", served: Served[Any], request: Request) -> Reply:
         subjects, now, nodes = api.registry.of(subject), api.clock.now(), api.node_access()
-        chosen = list(filter(Selection(subjects, request).matches, subjects.table.listed(request.namespace)))
-        items = [
-            CustomObject(
-                kind=kind,
-                api_version=resource.api_version,
-                metadata=ObjectMeta(
-                    name=obj.metadata.name,
-                    namespace=obj.metadata.namespace,
-                    labels=obj.metadata.labels,
-                    creation_timestamp=now,
-                ),
-                rest=freeze({"timestamp": f"{now:%Y-%m-%dT%H:%M:%SZ}", "window": "15s", **content}),
-            )
-            for obj, content in (measure(api, nodes, chosen) if nodes else ())
-        ]
+        selection = Selection(subjects, request)
+        chosen = await selection.among(selection.candidates(), api.clock)
+        items = (
+            [
+                CustomObject(
+                    kind=kind,
+                    api_version=resource.api_version,
+                    metadata=ObjectMeta(
+                        name=obj.metadata.name,
+                        namespace=obj.metadata.namespace,
+                        labels=obj.metadata.labels,
+                        creation_timestamp=now,
+                    ),
+                    rest=freeze({"timestamp": f"{now:%Y-%m-%dT%H:%M:%SZ}", "window": "15s", **content}),
+                )
+                async for obj, content in measure(api, nodes, chosen)
+            ]
+            if nodes
+            else []
+        )
         if request.verb == "list":
             return Reply(Listing(items, ""))
         if not items:

@@ -45,27 +45,28 @@ async def list_objects(api: "ApiServer", served: Served[Any], request: Request) 
     if query.continue_token:
         if asked:
             raise errors.BadRequest("specifying resource version is not allowed when using continue")
-        revision, items = _continued(api, served, request)
+        revision, items, start = _continued(api, served, request)
     else:
+        start = 0
         exact = asked and (
             query.resource_version_match == "Exact" or (query.limit > 0 and not query.resource_version_match)
         )
         revision = asked if exact else api.store.revision
         try:
-            items = (
-                _candidates(served, request, selection) if not exact else served.table.listed(request.namespace, asked)
-            )
+            items = served.table.listed(request.namespace, asked) if exact else selection.candidates()
         except Compacted:
             raise errors.Expired("The resourceVersion for the provided list is too old.") from None
-    listing: Listing[Any] = Listing(
-        list(filter(selection.matches, items)) if selection.is_filtered else items, str(revision)
-    )
-    if 0 < query.limit < len(listing.items) and (query.resource_version != "0" or query.continue_token):
-        listing.remaining = None if selection.is_filtered else len(listing.items) - query.limit
-        del listing.items[query.limit :]
-        listing.continue_token = _Continuation(
-            "meta.k8s.io/v1", revision, _position(request, listing.items[-1]) + "\0"
-        ).token()
+    is_paged = query.limit > 0 and (query.resource_version != "0" or query.continue_token)
+    limit = query.limit if is_paged else len(items)
+    listing = Listing(await selection.among(items, api.clock, start, limit + 1), str(revision))
+    if len(listing.items) > limit:
+        listing.remaining = None if selection.is_filtered else len(items) - start - limit
+        del listing.items[limit:]
+        after = _position(request, listing.items[-1]) + "\0"
+        listing.continue_token = _Continuation("meta.k8s.io/v1", revision, after).token()
+        served.paged = {(request.namespace, revision): items}
+    elif query.continue_token:
+        served.paged.pop((request.namespace, revision), None)
     if served.kind.storage:
         listing.items = list(await served.kind.storage.read(listing.items))
     return Reply(listing)
@@ -78,23 +79,15 @@ async def watch(api: "ApiServer", served: Served[Any], request: Request) -> Repl
     initial = not since if query.send_initial_events is None else query.send_initial_events
     try:
         if initial:
-            backlog = [Change(0, None, obj) for obj in _candidates(served, request, selection)]
+            past: Iterator[Change[Any]] = (Change(0, None, obj) for obj in selection.candidates())
         else:
-            backlog = served.table.since(since) if since else []
+            past = iter(served.table.since(since) if since else ())
     except Compacted:
         raise errors.Expired(f"too old resource version: {since} ({served.table.oldest})") from None
-    opened = StoreWatch(served, selection)
-    for change in backlog:
-        opened.offer(change)
+    opened = StoreWatch(served, selection, past)
     if initial and query.allow_bookmarks:
         opened.bookmark(Map({INITIAL_EVENTS_END: "true"}))
     return Reply(opened)
-
-
-def _candidates(served: Served[Any], request: Request, selection: Selection) -> list[Any]:
-    if selection.name and (request.namespace or not served.resource.namespaced):
-        return [obj] if (obj := served.table.get(selection.name, request.namespace)) else []
-    return served.table.listed(request.namespace)
 
 
 def _position(request: Request, obj: Object) -> str:
@@ -102,14 +95,16 @@ def _position(request: Request, obj: Object) -> str:
     return meta.name if request.namespace or not meta.namespace else f"{meta.namespace}/{meta.name}"
 
 
-def _continued(api: "ApiServer", served: Served[Any], request: Request) -> tuple[int, list[Any]]:
+def _continued(api: "ApiServer", served: Served[Any], request: Request) -> tuple[int, list[Any], int]:
+    """The revision, the whole list as it stood then, and where in it the page starts."""
     try:
         place = msgspec.json.decode(base64.urlsafe_b64decode(request.query.continue_token + "=="), type=_Continuation)
     except ValueError as error:
         raise errors.BadRequest(f"invalid continue token: continue key is not valid: {error}") from None
     revision = api.store.revision if place.rv == _LATEST else place.rv
     try:
-        items = served.table.listed(request.namespace, revision)
+        kept = served.paged.get((request.namespace, revision)) if revision >= served.table.oldest else None
+        items = kept or served.table.listed(request.namespace, revision)
     except Compacted:
         expired = errors.Expired(
             "The provided continue parameter is too old to display a consistent list result. You can start a new "
@@ -118,7 +113,7 @@ def _continued(api: "ApiServer", served: Served[Any], request: Request) -> tuple
         )
         expired.status = replace(expired.status, metadata=ListMeta(continue_=replace(place, rv=_LATEST).token()))
         raise expired from None
-    return revision, items[bisect.bisect_left(items, place.start, key=lambda obj: _position(request, obj)) :]
+    return revision, items, bisect.bisect_left(items, place.start, key=lambda obj: _position(request, obj))
 
 
 def _revision(api: "ApiServer", text: str, may_be_ahead: bool = False) -> int:

@@ -74,6 +74,8 @@ class Served(Generic[T]):
         self.fields = {**METADATA_FIELDS, **kind.fields}
         self.watches: dict[Watch, None] = {}
         """Those that are open."""
+        self.paged: dict[tuple[str, int], list[T]] = {}
+        """The last list that was left unfinished, by namespace and revision, so that each page need not sort it."""
 
     @cached_property
     def schema(self) -> MergeSchema:

@@ -1,7 +1,9 @@
 """One watch: changes as events, for a reader that takes them in batches."""
 
 import asyncio
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from kubeling.api.meta_v1 import ObjectMeta
@@ -12,6 +14,8 @@ from kubeling.apiserver.served import Served
 from kubeling.client.request import WatchEvent
 from kubeling.storage.table import Change
 
+_PAST_PER_TURN = 2000
+
 
 @lru_cache(1)
 def _last_seen(old: Object, revision: int) -> Object:
@@ -20,26 +24,30 @@ def _last_seen(old: Object, revision: int) -> Object:
 
 
 class StoreWatch:
-    def __init__(self, served: Served[Any], selection: Selection) -> None:
-        self._served = served
+    def __init__(self, served: Served[Any], selection: Selection, past: Iterator[Change[Any]]) -> None:
+        """The `past` is delivered first, a little at a time."""
+        self._served, self._past = served, past
         self._matches = None if selection.is_everything else selection.matches
         self._events: list[WatchEvent] = []
         self._arrived = asyncio.Event()
-        self._stop = served.table.observe(self.offer, selection.index())
+        self._stop = served.table.observe(self._offer, selection.index())
         self._closed = False
         served.watches[self] = None
         self.backlog_limit: float = float("inf")
         """A reader that falls further behind than this many events is dropped."""
 
-    def offer(self, change: Change[Any]) -> None:
+    def _offer(self, change: Change[Any]) -> None:
+        if event := self._event(change):
+            self._push(event)
+
+    def _event(self, change: Change[Any]) -> WatchEvent | None:
         """An object that enters the selection is ADDED, and one that leaves it is DELETED."""
         revision, old, new = change
         if matches := self._matches:
             old, new = old if old and matches(old) else None, new if new and matches(new) else None
         if new:
-            self._push(WatchEvent("MODIFIED" if old else "ADDED", new))
-        elif old:
-            self._push(WatchEvent("DELETED", _last_seen(old, revision)))
+            return WatchEvent("MODIFIED" if old else "ADDED", new)
+        return WatchEvent("DELETED", _last_seen(old, revision)) if old else None
 
     def bookmark(self, annotations: Map[str] = EMPTY) -> None:
         resource = self._served.resource
@@ -55,13 +63,21 @@ class StoreWatch:
             self.close()
 
     async def next(self) -> list[WatchEvent]:
+        events = await self._take()
+        if storage := self._served.kind.storage:
+            converted = iter(await storage.read([obj for type, obj in events if type != "BOOKMARK"]))
+            return [WatchEvent(type, obj if type == "BOOKMARK" else next(converted)) for type, obj in events]
+        return events
+
+    async def _take(self) -> list[WatchEvent]:
+        while changes := list(islice(self._past, _PAST_PER_TURN)):
+            if events := [event for event in map(self._event, changes) if event]:
+                return events
+            await asyncio.sleep(0)
         while not (self._events or self._closed):
             self._arrived.clear()
             await self._arrived.wait()
         events, self._events = self._events, []
-        if storage := self._served.kind.storage:
-            converted = iter(await storage.read([obj for type, obj in events if type != "BOOKMARK"]))
-            return [WatchEvent(type, obj if type == "BOOKMARK" else next(converted)) for type, obj in events]
         return events
 
     def close(self) -> None:

@@ -5,6 +5,7 @@ import contextlib
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
 from pathlib import Path
 from typing import Self
 
@@ -27,6 +28,7 @@ HEADROOM = 100_000
 kept from the disk, and no later write may be given that one again."""
 
 _PROBE_BYTES, _PROBE_SECONDS = 2**18, 0.5
+_ENCODINGS_PER_TURN = 500
 
 
 class SqliteStore(Store):
@@ -40,7 +42,7 @@ class SqliteStore(Store):
         self._thread = ThreadPoolExecutor(1, "kubeling-disk")
         self._dirty: dict[str, Object | None] = {}
         self._unsaved_log: list[tuple[int, LogEntry]] = []
-        self._log_rows = deque(log_rows)
+        self._log_rows, self._was_drained = deque(log_rows), False
         self._changes = self._saved = 0
         """Counts. Revisions would not do, since an entry of the log becomes an object without taking a new one."""
         self._waiters: list[tuple[int, asyncio.Future[None]]] = []
@@ -94,9 +96,9 @@ class SqliteStore(Store):
         self._unsaved_log.append((self.revision, entry))
         self._changed()
 
-    def drain_log(self) -> list[tuple[int, LogEntry]]:
-        self._unsaved_log.clear()
-        return [] if self.refusal else super().drain_log()
+    def drain_log(self, most: int = LOG_LENGTH) -> list[tuple[int, LogEntry]]:
+        self._was_drained = True
+        return [] if self.refusal else super().drain_log(most)
 
     async def durable(self) -> None:
         if self._is_superseded:
@@ -143,7 +145,12 @@ class SqliteStore(Store):
             self._saving = False
 
     async def _save(self) -> None:
-        changes, batch = self._changes, self._take_batch()
+        changes, dirty, batch = self._changes, self._dirty, self._bookkeeping()
+        self._dirty = {}
+        for count, (key, obj) in enumerate(dirty.items(), 1):
+            batch[key] = self.encode(obj) if obj else b""
+            if not count % _ENCODINGS_PER_TURN:
+                await asyncio.sleep(0)
         await self._on_disk(lambda: self._database.write(batch))
         self._saved = changes
         served = [waiter for needed, waiter in self._waiters if needed <= changes and not waiter.done()]
@@ -151,18 +158,21 @@ class SqliteStore(Store):
         for waiter in served:
             waiter.set_result(None)
 
-    def _take_batch(self) -> dict[str, bytes]:
+    def _bookkeeping(self) -> dict[str, bytes]:
+        """What a commit writes beside the objects: the revision, and the rows of the log."""
         if self._timer:
             self._timer.cancel()
-        batch = {key: self.encode(obj) if obj else b"" for key, obj in self._dirty.items()}
-        batch[REVISION] = b"%d" % (self.revision + self._headroom if self.revision else 0)
+        batch = {REVISION: b"%d" % (self.revision + self._headroom if self.revision else 0)}
         oldest = self.log[0][0] if self.log else self.revision + 1
         while self._log_rows and self._log_rows[0][1] < oldest:
             batch[self._log_rows.popleft()[0]] = b""
-        if entries := self._unsaved_log[-LOG_LENGTH:]:
+        if self._was_drained and self._log_rows:  # The row's first entries may be objects by now.
+            key, last = self._log_rows[0]
+            batch[key] = encode(list(takewhile(lambda entry: entry[0] <= last, self.log)))
+        if entries := [entry for entry in self._unsaved_log if entry[0] >= oldest]:
             self._log_rows.append(log_row(entries))
             batch[self._log_rows[-1][0]] = encode(entries)
-        self._dirty, self._unsaved_log, self._timer = {}, [], None
+        self._unsaved_log, self._was_drained, self._timer = [], False, None
         return batch
 
     async def _on_disk(self, work: Callable[[], None]) -> None:

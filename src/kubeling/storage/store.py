@@ -96,10 +96,9 @@ class Store:
         self.revision += 1
         self.log.append((self.revision, entry))
 
-    def drain_log(self) -> list[tuple[int, LogEntry]]:
-        entries = list(self.log)
-        self.log.clear()
-        return entries
+    def drain_log(self, most: int = LOG_LENGTH) -> list[tuple[int, LogEntry]]:
+        """Takes the oldest entries out."""
+        return [self.log.popleft() for _ in range(min(most, len(self.log)))]
 
     def restore(self, objects: Iterable[tuple[str, Object]], revision: int) -> None:
         """Fills a new store with objects, by table name, that carry their resourceVersions already."""

@@ -28,7 +28,7 @@ def _with_removals(last: Any, new: Any, schema: MergeSchema) -> Any:
         kept = {key: _with_removals(last.get(key), value, schema.member(key)) for key, value in new.items()}
         if schema.struct and schema.struct.__name__ == "DeploymentStrategy" and new.get("type") == "Recreate":
             kept.setdefault("rollingUpdate", None)  # kubectl's $retainKeys clears what the server had defaulted
-        return dict.fromkeys(last) | kept
+        return dict.fromkeys(last) | kept | _set_removals(last, new, schema)
     if not (schema.patch_key and isinstance(last, list) and isinstance(new, list)):
         return new
     key = schema.patch_key
@@ -38,3 +38,13 @@ def _with_removals(last: Any, new: Any, schema: MergeSchema) -> Any:
         for item in new
     ]
     return items + [{key: item[key], "$patch": "delete"} for item in before.values()]
+
+
+def _set_removals(last: dict[str, Any], new: dict[str, Any], schema: MergeSchema) -> dict[str, Any]:
+    """A list of plain values that merges, as `finalizers` does, loses one only by a directive."""
+    return {
+        f"$deleteFromPrimitiveList/{name}": [item for item in last[name] if item not in items]
+        for name, items in new.items()
+        if schema.member(name).strategy == "merge" and not schema.member(name).patch_key
+        if isinstance(items, list) and isinstance(last.get(name), list)
+    }

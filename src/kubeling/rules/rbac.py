@@ -21,7 +21,7 @@ class Access(NamedTuple):
 
 
 def allows(rule: PolicyRule, access: Access) -> bool:
-    if not _among(access.verb, rule.verbs):
+    if not among(access.verb, rule.verbs):
         return False
     if (path := access.path) is not None:
         return any(
@@ -29,13 +29,14 @@ def allows(rule: PolicyRule, access: Access) -> bool:
         )
     subresource = access.resource.partition("/")[2]
     return (
-        _among(access.group, rule.api_groups)
-        and (_among(access.resource, rule.resources) or bool(subresource and f"*/{subresource}" in rule.resources))
+        among(access.group, rule.api_groups)
+        and (among(access.resource, rule.resources) or bool(subresource and f"*/{subresource}" in rule.resources))
         and (not rule.resource_names or access.name in rule.resource_names)
     )
 
 
-def _among(value: str, listed: tuple[str, ...]) -> bool:
+def among(value: str, listed: tuple[str, ...]) -> bool:
+    """Whether a rule's list names the value, or holds the wildcard."""
     return value in listed or "*" in listed
 
 

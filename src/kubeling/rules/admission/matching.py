@@ -4,6 +4,7 @@ from typing import Any
 
 from kubeling.api.admissionregistration_v1 import NamedRuleWithOperations, RuleWithOperations
 from kubeling.api.resource import Resource
+from kubeling.rules.rbac import among
 
 Rule = RuleWithOperations | NamedRuleWithOperations
 
@@ -12,9 +13,9 @@ def covers(rule: Rule, operation: str, resource: Resource[Any], subresource: str
     """Leaves the rule's resource names aside."""
     spellings = (entry.partition("/")[::2] for entry in rule.resources)
     return (
-        _among(operation, rule.operations)
-        and _among(resource.group, rule.api_groups)
-        and _among(resource.version, rule.api_versions)
+        among(operation, rule.operations)
+        and among(resource.group, rule.api_groups)
+        and among(resource.version, rule.api_versions)
         and rule.scope in (None, "*", "Namespaced" if resource.namespaced else "Cluster")
         and any(plural in ("*", resource.plural) and part in ("*", subresource) for plural, part in spellings)
     )
@@ -22,7 +23,3 @@ def covers(rule: Rule, operation: str, resource: Resource[Any], subresource: str
 
 def covers_name(rule: Rule, name: str) -> bool:
     return isinstance(rule, RuleWithOperations) or not rule.resource_names or name in rule.resource_names
-
-
-def _among(value: str, listed: tuple[str, ...]) -> bool:
-    return value in listed or "*" in listed

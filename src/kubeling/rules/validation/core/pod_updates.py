@@ -9,6 +9,7 @@ from kubeling.api import field_errors as error
 from kubeling.api.codec import encode
 from kubeling.api.core_v1 import Container, Pod, PodSpec
 from kubeling.api.model import Map, Struct, replace
+from kubeling.rules.placement import required_node_affinity
 from kubeling.rules.pods import is_sidecar, qos_class
 from kubeling.rules.profiles import APP_ARMOR
 from kubeling.rules.validation import values as v
@@ -111,8 +112,7 @@ def with_node_choice(spec: PodSpec, source: PodSpec) -> PodSpec:
 
 
 def _required_terms(spec: PodSpec) -> tuple[core.NodeSelectorTerm, ...]:
-    nodes = spec.affinity and spec.affinity.node_affinity
-    needed = nodes and nodes.required_during_scheduling_ignored_during_execution
+    needed = required_node_affinity(spec)
     return needed.node_selector_terms if needed else ()
 
 

@@ -114,3 +114,26 @@ def test_served_versions_have_local_api_services(target):
         eventually(
             lambda name=name: target.get(f"{services}/{name}").json["status"]["conditions"][0]["reason"] == "Local"
         )
+
+
+def test_true_is_not_one_and_a_whole_number_has_no_decimals(target):
+    fields = {"values": {"x-kubernetes-preserve-unknown-fields": True}, "size": {"type": "integer", "multipleOf": 3}}
+    widgets = Widgets(target, version({"type": "object", "properties": fields}))
+
+    def change(**spec):
+        return target.patch(f"{widgets.path}/a", {"spec": spec}, fieldManager="other")
+
+    assert repr(widgets.create({"values": {"on": [1]}, "size": 0.0}).ok()["spec"]["size"]) == "0"
+    changed = change(values={"on": [True]}).ok()
+    assert changed["spec"]["values"]["on"][0] is True
+    assert changed["metadata"]["generation"] == 2
+    assert widgets.create({"values": {"on": [1]}}).code == 409
+    assert [change(size=size).code for size in (False, 3 * 2**63, 3 * 10**12 + 1)] == [422] * 3
+
+
+def test_a_default_of_zero_can_be_corrected_to_false(target):
+    def defined(default):
+        flag = {"type": "object", "properties": {"on": {"type": "boolean", "default": default}}}
+        return target.post(DEFINITIONS, definition(version(flag)), dryRun="All").code
+
+    assert [defined(0), defined(False)] == [422, 201]

@@ -92,11 +92,15 @@ EMPTY: Map[Any] = Map()
 
 
 def freeze(value: Any) -> Any:
-    """A JSON value with its dicts as Maps and its lists as tuples."""
+    """A JSON value with its dicts as Maps, its lists as tuples, and its numbers as upstream stores them."""
     if isinstance(value, dict):
         return Map({key: freeze(item) for key, item in value.items()}) if value else EMPTY
     if isinstance(value, list | tuple):
         return tuple([freeze(item) for item in value])
+    if type(value) is float and value.is_integer() and abs(value) < 2**53:
+        return int(value)  # Go's clients cannot read 2.0 into an integer.
+    if type(value) is int and 63 < value.bit_length() < 1024 and value != -(2**63):
+        return float(value)
     return value
 
 

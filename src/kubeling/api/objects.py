@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from msgspec.structs import astuple
+
 from kubeling.api.meta_v1 import ObjectMeta, OwnerReference
 from kubeling.api.model import EMPTY, Json, Map, Struct, always, replace
 
@@ -33,6 +35,23 @@ if TYPE_CHECKING:
     T = typing_extensions.TypeVar("T", bound=Object, default=Any)
 else:
     T = TypeVar("T", bound=Object)
+
+
+def same_json(first: Any, second: Any) -> bool:
+    """As `==`, but in plain and frozen JSON true is not 1, and false is not 0."""
+    return first is second or (first == second and _same_booleans(first, second))
+
+
+def _same_booleans(first: Any, second: Any) -> bool:
+    if first is second:
+        return True
+    if isinstance(first, dict):
+        return all(map(_same_booleans, first.values(), map(second.get, first)))
+    if isinstance(first, list | tuple):
+        return all(map(_same_booleans, first, second))
+    if isinstance(first, CustomObject):
+        return _same_booleans(astuple(first), astuple(second))
+    return isinstance(first, bool) == isinstance(second, bool)
 
 
 def key_of(obj: Object) -> Key:

@@ -6,7 +6,7 @@ from kubeling.api import errors, field_errors
 from kubeling.api.field_errors import FieldError
 from kubeling.api.meta_v1 import ObjectMeta, Status
 from kubeling.api.model import replace
-from kubeling.api.objects import T, with_metadata
+from kubeling.api.objects import T, same_json, with_metadata
 from kubeling.apiserver import deletion
 from kubeling.apiserver.bodies import Target, requested
 from kubeling.apiserver.kind import Strategy, Write
@@ -125,7 +125,7 @@ def prepare_update(served: Served[T], strategy: Strategy[T], write: Write[T], ol
     if strategy.prepare:
         write.new = strategy.prepare(write)
     for read in served.generation if write.request.subresource != "status" else ():
-        if read(write.new) != read(old):
+        if not same_json(read(write.new), read(old)):
             write.new = with_metadata(write.new, generation=before.generation + 1)
             break
 
@@ -185,6 +185,6 @@ def _changes_nothing(old: T, new: T) -> bool:
     before, after = old.metadata.managed_fields, new.metadata.managed_fields
     return (
         len(before) == len(after)
-        and replace(new, metadata=replace(new.metadata, managed_fields=before)) == old
+        and same_json(with_metadata(new, managed_fields=before), old)
         and all(replace(entry, time=was.time) == was for was, entry in zip(before, after, strict=True))
     )

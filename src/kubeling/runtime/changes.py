@@ -6,7 +6,7 @@ from typing import Any, Final
 from msgspec.structs import astuple
 
 from kubeling.api.core_v1 import Node, Pod
-from kubeling.api.objects import Object
+from kubeling.api.objects import Object, same_json
 from kubeling.rules.pods import is_ready
 
 
@@ -63,7 +63,7 @@ def classify(old: Any, new: Any) -> int:
     flags = Changed.UPDATED | _metadata(old, new)
     if not hasattr(new, "spec"):
         return flags | Changed.SPEC if astuple(old)[_CONTENT:] != astuple(new)[_CONTENT:] else flags
-    if old.spec != new.spec:
+    if not same_json(old.spec, new.spec):
         flags |= Changed.SPEC
     if getattr(old, "status", None) != getattr(new, "status", None):
         flags |= Changed.STATUS

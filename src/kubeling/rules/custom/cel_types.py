@@ -97,9 +97,7 @@ def cel_value(value: Any, schema: Schema | None, like: Any = None) -> Any:
     if isinstance(value, str) and schema.format:
         read = _TYPED_STRINGS[schema.format][2] if schema.format in _TYPED_STRINGS else str
         return base64.b64decode(value) if schema.format == "byte" else read(value)
-    if type(value) in (int, float):
-        return float(value) if schema.type == "number" else int(value) if value == int(value) else value
-    return value
+    return float(value) if type(value) is int and schema.type == "number" else value
 
 
 def _paired(items: tuple[Any, ...], like: Any, schema: Schema) -> list[tuple[Any, Any]]:

@@ -1,6 +1,7 @@
 """The fields of a custom resource as one frozen map, and how a schema lines up with a value."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from kubeling.api.apiextensions_v1 import CustomResourceDefinitionVersion, JSONSchemaProps
@@ -121,3 +122,8 @@ def subschemas(schema: Schema, path: str = "") -> Iterator[tuple[str, Schema]]:
     yield path, schema
     for step, part in parts_of(schema):
         yield from subschemas(part, joined(path, step))
+
+
+@lru_cache(4096)
+def has_rules(schema: Schema) -> bool:
+    return bool(schema.x_kubernetes_validations) or any(has_rules(part) for _, part in parts_of(schema))

@@ -11,8 +11,8 @@ from kubeling.rules.cel.cost import estimate
 from kubeling.rules.cel.syntax import descendants
 from kubeling.rules.cel.typed import Checker, Shape
 from kubeling.rules.custom.cel_types import LARGEST_REQUEST, as_resource, shape_of, shortest_json
-from kubeling.rules.custom.content import Schema, joined, parts_of, subschemas
-from kubeling.rules.custom.rules import blamed_path, has_rules
+from kubeling.rules.custom.content import Schema, has_rules, joined, parts_of, subschemas
+from kubeling.rules.custom.rules import blamed_path
 
 _RULE_BUDGET, _SCHEMA_BUDGET = 10_000_000, 100_000_000
 _REASONS = ("FieldValueDuplicate", "FieldValueForbidden", "FieldValueInvalid", "FieldValueRequired")

@@ -3,26 +3,21 @@
 import contextlib
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from kubeling.api import field_errors as error
 from kubeling.api.apiextensions_v1 import ValidationRule
 from kubeling.api.field_errors import FieldError
+from kubeling.api.objects import same_json
 from kubeling.rules import cel
 from kubeling.rules.cel.programs import TOO_COSTLY
 from kubeling.rules.custom.cel_types import cel_value
-from kubeling.rules.custom.content import Place, Schema, joined, member_of, parts_of
+from kubeling.rules.custom.content import Place, Schema, has_rules, joined, member_of
 from kubeling.rules.custom.values import NOWHERE
 from kubeling.rules.merge_schema import ABSENT
 
 _ENVIRONMENT = cel.Environment({"self": "dyn", "oldSelf": "dyn", "__old": "dyn"})
 _STEP = re.compile(r"\.([^.\[\]]+)|\['((?:[^'\\]|\\.)*)'\]")
 _LONGEST_MESSAGE = 5 * 1024
-
-
-@lru_cache(4096)
-def has_rules(schema: Schema) -> bool:
-    return bool(schema.x_kubernetes_validations) or any(has_rules(part) for _, part in parts_of(schema))
 
 
 def blamed_path(schema: Schema, path: str, field_path: str) -> str | None:
@@ -48,7 +43,7 @@ def _broken(place: Place, unchanged: bool) -> Iterator[FieldError]:
     """Of an unchanged value, only rules that compare it with the old one are asked."""
     if place.value is None or not has_rules(place.schema):
         return
-    unchanged = unchanged or place.value == place.old
+    unchanged = unchanged or same_json(place.value, place.old)
     has_old = place.old is not ABSENT and place.old is not None
     rules = [
         rule

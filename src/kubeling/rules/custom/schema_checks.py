@@ -3,8 +3,9 @@
 from functools import lru_cache
 
 from kubeling.api import field_errors as error
+from kubeling.api.codec import encode
 from kubeling.api.field_errors import FieldError
-from kubeling.rules.custom.content import Place, Schema, subschemas
+from kubeling.rules.custom.content import Place, Schema, has_rules, subschemas
 from kubeling.rules.custom.keywords import PRESERVE, UNSUPPORTED, Errors, keyword_errors, keywords_of
 from kubeling.rules.custom.shaping import pruned
 from kubeling.rules.custom.structure import structure_errors
@@ -19,13 +20,18 @@ _WITH_STATUS = {
 """The keywords at the root that leave the status free to be checked on its own."""
 
 
-@lru_cache(128)
 def schema_errors(root: Schema, path: str, has_status: bool) -> tuple[FieldError, ...]:
+    return _errors(root, encode(root), path, has_status)
+
+
+@lru_cache(128)
+def _errors(root: Schema, json: bytes, path: str, has_status: bool) -> tuple[FieldError, ...]:
+    """`json` is only for the cache, to which a default of 0 and one of false would otherwise be the same."""
     errors = [found.under(path) for found in (*_root(root, has_status), *keyword_errors(root))]
     if any(found.field.endswith((*UNSUPPORTED, PRESERVE)) or "not an array" in found.message for found in errors):
         return tuple(errors)
     unsound = list(structure_errors(root, path))
-    if not any(schema.x_kubernetes_validations for _, schema in subschemas(root)):
+    if not has_rules(root):
         return (*errors, *(unsound or _default_errors(root, path, False)))
     from kubeling.rules.custom.rule_checks import RuleCheck, malformed_rules
 

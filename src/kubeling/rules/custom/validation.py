@@ -12,7 +12,7 @@ from kubeling.api.field_errors import FieldError
 from kubeling.api.meta_v1 import ObjectMeta
 from kubeling.api.model import Map, replace
 from kubeling.api.objects import CustomObject
-from kubeling.rules.custom.content import Place, Schema, content_of, item_key, subschemas
+from kubeling.rules.custom.content import Place, Schema, content_of, has_rules, item_key, subschemas
 from kubeling.rules.custom.values import NOWHERE, validate_value
 from kubeling.rules.go_format import go_value
 from kubeling.rules.merge_schema import ABSENT
@@ -58,17 +58,13 @@ class Validator:
     def _with_the_rest(self, root: Place, errors: list[FieldError], scaled: tuple[str, ...]) -> list[FieldError]:
         errors += _scale_errors(self._scale, root.value, scaled) if self._scale else ()
         errors += extension_errors(root)
-        if not self._has_rules:
+        if not has_rules(self._schema):
             return errors
         if "name" not in root.value["metadata"] or any(found.reason in _BLOCKING for found in errors):
             return [*errors, error.invalid(NOWHERE, None, _UNCHECKED)]
         from kubeling.rules.custom.rules import broken_rules
 
         return [*errors, *broken_rules(root)]
-
-    @cached_property
-    def _has_rules(self) -> bool:
-        return any(part.x_kubernetes_validations for _, part in subschemas(self._schema))
 
 
 def _document(obj: CustomObject) -> Map[Any]:

@@ -7,6 +7,7 @@ from typing import Any
 from kubeling.api import field_errors as error
 from kubeling.api.codec import encode
 from kubeling.api.field_errors import FieldError, quoted
+from kubeling.api.objects import same_json
 from kubeling.rules import formats
 from kubeling.rules.custom.content import Place, Schema, joined
 
@@ -26,7 +27,7 @@ def validate_value(place: Place, root: str = "") -> list[FieldError]:
 
 def _all(place: Place) -> Errors:
     path, schema, value, old = place
-    if value == old and type(value) is type(old):
+    if same_json(value, old):
         return
     found = _TYPES.get(type(value), "object")
     yield from _type(path, schema, value, found)
@@ -34,7 +35,7 @@ def _all(place: Place) -> Errors:
         yield from _alternatives(path, schema, value)
     if check := _BY_TYPE.get(found):
         yield from check(place)
-    if schema.enum and not any(value == each and (type(each) is bool) == (found == "boolean") for each in schema.enum):
+    if schema.enum and not any(same_json(value, each) for each in schema.enum):
         yield error.not_supported(path, value, [e if isinstance(e, str) else encode(e).decode() for e in schema.enum])
 
 
@@ -48,8 +49,7 @@ def _wrong_type(path: str, wanted: str, found: str) -> FieldError:
 
 def _type(path: str, schema: Schema, value: Any, found: str) -> Errors:
     wanted = "integer,string" if schema.x_kubernetes_int_or_string else schema.type
-    is_whole = found == "integer" or (found == "number" and value.is_integer() and abs(value) < 2**53)
-    fits = (value is None and schema.nullable) or (is_whole and (wanted == "number" or "integer" in wanted))
+    fits = (value is None and schema.nullable) or (found, wanted) == ("integer", "number")
     if wanted and not fits and found not in wanted:
         if wanted == "string" and formats.is_known(schema.format) and found not in ("array", "null"):
             yield _wrong_type(path, schema.format, {"integer": "int64", "number": "float64"}.get(found, ""))
@@ -93,7 +93,7 @@ def _number(place: Place) -> Errors:
     if (factor := schema.multiple_of) is not None:
         if factor <= 0:
             yield error.invalid(path, factor, f"factor MultipleOf declared for {path} must be positive: {factor:g}")
-        elif not (math.isfinite(times := number / factor) and math.isclose(times, round(times))):
+        elif not _is_multiple(number, factor):
             yield _invalid(path, number, f"should be a multiple of {factor:g}")
     for bound, exclusive, sign, word in (
         (schema.minimum, schema.exclusive_minimum, -1, "greater"),
@@ -102,6 +102,12 @@ def _number(place: Place) -> Errors:
         if bound is not None and (sign * number > sign * bound or (exclusive and number == bound)):
             shown = int(bound) if bound.is_integer() else bound
             yield _invalid(path, number, f"should be {word} than {'' if exclusive else 'or equal to '}{shown}")
+
+
+def _is_multiple(number: float, factor: float) -> bool:
+    if isinstance(number, int) and factor.is_integer():
+        return number % int(factor) == 0
+    return math.isfinite(times := number / factor) and math.isclose(times, round(times))
 
 
 def _size(place: Place, least: int | None, most: int | None, noun: str) -> list[FieldError]:

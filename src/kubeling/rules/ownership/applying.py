@@ -8,7 +8,7 @@ from kubeling.api.codec import DecodeError, from_json, to_json
 from kubeling.api.errors import BadRequest, Conflict
 from kubeling.api.field_errors import quoted
 from kubeling.api.meta_v1 import StatusCause, StatusDetails
-from kubeling.api.objects import Object, with_metadata
+from kubeling.api.objects import Object, same_json, with_metadata
 from kubeling.rules.merge_schema import MergeSchema, ownable
 from kubeling.rules.ownership import configs, last_applied
 from kubeling.rules.ownership.comparing import compare
@@ -45,7 +45,7 @@ def apply(
         if not force:
             _refuse_conflicts(owners, applier, minus(written, last_applied.inherited(before, schema, manager)))
         owners.release(union(written, removed), applier)
-        owners.assign(applier, fields, config["apiVersion"], now if after != before else None)
+        owners.assign(applier, fields, config["apiVersion"], None if same_json(after, before) else now)
         result = last_applied.refreshed(_typed(after, cls, config), config, manager)
     except RecursionError:
         raise BadRequest("the applied configuration is nested too deeply") from None

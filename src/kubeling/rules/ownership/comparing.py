@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 
 from kubeling.api.errors import BadRequest
 from kubeling.api.model import EMPTY, Struct
-from kubeling.api.objects import CustomObject, Object
+from kubeling.api.objects import CustomObject, Object, same_json
 from kubeling.rules.merge_schema import ABSENT, UNOWNED, MergeSchema
 from kubeling.rules.ownership.field_sets import LEAF, Tree, step_to, union, with_self
 
@@ -42,7 +42,9 @@ def compare(old: Any, new: Any, node: MergeSchema) -> Changes:
         return _SAME if node is UNOWNED else _REMOVED if new is ABSENT else _WRITTEN
     value = old if new is ABSENT else new
     if node.form == "list":
-        written, removed = (_compare_frozen_lists if type(value) is tuple else _compare_lists)(old, new, node)
+        # A cache would take true for 1 in the items of a custom resource.
+        is_typed = type(value) is tuple and (node.element.struct or node.element.form == "string")
+        written, removed = (_compare_typed_lists if is_typed else _compare_lists)(old, new, node)
     elif isinstance(value, Struct):
         written, removed = _compare_structs(old, new, node)
     else:
@@ -97,7 +99,7 @@ def _compare_maps(old: Any, new: Any, node: MergeSchema) -> Changes:
     changes = {
         f"f:{name}": compare(was, now, node.member(name))
         for name in {**before, **after}
-        if (was := before.get(name, ABSENT)) != (now := after.get(name, ABSENT))
+        if not same_json(was := before.get(name, ABSENT), now := after.get(name, ABSENT))
     }
     return _gathered(changes)
 
@@ -107,12 +109,12 @@ def _compare_lists(old: Any, new: Any, node: MergeSchema) -> Changes:
     changes = {
         step: _compare_items(was, now, node.element)
         for step in before | after
-        if (was := before.get(step, ())) != (now := after.get(step, ()))
+        if not same_json(was := before.get(step, ()), now := after.get(step, ()))
     }
     return _gathered(changes)
 
 
-_compare_frozen_lists = lru_cache(512)(_compare_lists)
+_compare_typed_lists = lru_cache(512)(_compare_lists)
 
 
 def _compare_items(old: Sequence[Any], new: Sequence[Any], node: MergeSchema) -> Changes:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kubeling import Changed, Map, NotSettled, changed, controller, owns, replace
+from kubeling import Changed, Map, NotSettled, changed, controller, owns, replace, watches
 from kubeling.api.core_v1 import ConfigMap, Secret
 from kubeling.api.errors import ServiceUnavailable
 from kubeling.api.meta_v1 import ObjectMeta
@@ -110,3 +110,17 @@ def test_a_controller_that_never_stops_writing_is_named(cluster):
     cluster.apply(config_map("mine", {"n": "0"}))
     with pytest.raises(NotSettled, match="controller restless handled ConfigMap default/mine 1,000 times"):
         cluster.settle()
+
+
+def test_a_trigger_is_asked_once_about_a_new_object(cluster):
+    asked = []
+
+    async def gone(ctx):
+        pass
+
+    @controller(ConfigMap, watches(Secret, lambda secret, _: asked.append(secret) or ()), gone=gone)
+    async def idle(source, ctx):
+        pass
+
+    cluster.run(idle)
+    assert cluster.apply(Secret(metadata=ObjectMeta(name="key"))) == asked

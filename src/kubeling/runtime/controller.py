@@ -88,6 +88,8 @@ class _Running(Generic[T]):
 
     def _listen(self) -> None:
         """Not before there is something to wake, so that an idle controller adds nothing to the cost of a pod."""
+        if self._is_listening:
+            return
         self._is_listening = True
         for trigger in self._definition.triggers:
             self._subscribe(trigger.kind, trigger.when, self._waker(trigger), replay=bool(self._definition.gone))
@@ -105,8 +107,7 @@ class _Running(Generic[T]):
     def _subject_changed(self, old: T | None, new: T | None, flags: int) -> None:
         subject, only = new or old, self._definition.only
         if subject and (new or self._definition.gone) and (only is None or only(subject)):
-            if not self._is_listening:
-                self._listen()
+            self._listen()
             if self._adopting and flags & (Changed.ADDED | Changed.SPEC):
                 self._doubtful[key_of(subject)] = None
             self._queue.add(key_of(subject))

@@ -7,6 +7,7 @@ import pytest
 from examples.operators import planted_bugs as operators
 from examples.operators.backups import Backup, BackupSpec, backups
 from kubeling.api.meta_v1 import ObjectMeta
+from kubeling.testing.end_state import compare, end_state
 from kubeling.testing.faults import parse_plan
 from kubeling.testing.search import FaultFound, Search
 from tests.stories import config_map
@@ -91,3 +92,11 @@ def test_the_example_operator(cluster):
     cluster.delete(Backup, "old")
     cluster.settle()
     assert cluster.get("cm", "catalog").data == {"new": "shop"}
+
+
+def test_end_states_differ_by_data_whatever_its_keys_are_called(cluster):
+    def with_zone(zone):
+        cluster.apply(config_map("place", {"zone": zone}))
+        return end_state(cluster._simulation.store)
+
+    assert [*compare(with_zone("a"), with_zone("b"))] == ['ConfigMap default/place has data.zone = "b" instead of "a"']

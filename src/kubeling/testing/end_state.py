@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from kubeling.api.codec import encode, parse_json, to_json
-from kubeling.api.objects import Object
+from kubeling.api.objects import CustomObject, Object
 from kubeling.storage.store import Store
 
 EndState = Counter[tuple[str, bytes]]
@@ -51,9 +51,13 @@ def _has_generated_name(obj: Object) -> bool:
 
 @lru_cache(1024)
 def _essentials(obj: Object) -> str:
+    verbatim = {"data", "labels", *(["spec"] if isinstance(obj, CustomObject) else [])}  # The user chose these keys.
+
     def kept(value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: kept(item) for key, item in value.items() if key not in _INCIDENTAL}
+            return {
+                key: item if key in verbatim else kept(item) for key, item in value.items() if key not in _INCIDENTAL
+            }
         return list(map(kept, value)) if isinstance(value, list) else value
 
     return encode(kept(to_json(obj))).decode()

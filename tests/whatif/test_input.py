@@ -78,6 +78,16 @@ def test_all_errors_come_at_once_with_their_lines(ask):
     ]
 
 
+def test_a_comment_in_json_is_named_as_json(ask):
+    [problem] = ask.problems("simulate", ask.file(f"// mine\n{IN_A_ROW}", "a.json"))
+    assert problem.startswith("a.json:1: malformed JSON")
+
+
+def test_a_dumped_object_in_an_impossible_namespace_is_refused(ask):
+    [problem] = ask.problems("simulate", WEB.replace("  name: web", "  name: web\n  uid: a\n  namespace: Shop", 1))
+    assert problem.startswith('0.yaml:6: Deployment "web": metadata.namespace: a lowercase RFC 1123 label')
+
+
 def test_an_error_in_an_item_of_a_json_list_has_its_line(ask):
     text = json.dumps({"kind": "List", "items": [TWO[0], TWO[1] | {"dta": {}}]}, indent=1)
     line = text.splitlines().index('   "dta": {}') + 1

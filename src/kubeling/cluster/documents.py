@@ -132,9 +132,9 @@ def _item(raw: msgspec.Raw) -> object:
 
 
 def from_text(name: str, text: str) -> Documents:
-    """As for kubectl, what opens with a brace is JSON, unless it turns out to be YAML."""
+    """What opens with a bracket or a // comment is meant as JSON, unless it turns out to be YAML."""
     origin = Origin(name, 1, text if len(text) <= _SEARCHED else "")
-    if (first := _NOT_SPACE.search(text)) and first[0] in "{[":
+    if (first := _NOT_SPACE.search(text)) and first[0] in "{[/":
         try:
             yield from list(_json_values(origin, text))
             return

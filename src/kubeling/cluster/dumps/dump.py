@@ -1,8 +1,9 @@
 """`Dump`: the objects of a real cluster as they stood, and what is assumed about the rest."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, cast
 
 import msgspec
@@ -11,8 +12,10 @@ from kubeling.api.catalog import BY_TYPE
 from kubeling.api.coordination_v1 import Lease
 from kubeling.api.core_v1 import Event, Pod, PodSpec
 from kubeling.api.model import replace
+from kubeling.api.names import dns_label
 from kubeling.api.objects import CustomObject, Key, Object, T, key_of, with_metadata
 from kubeling.base.streams import Stream
+from kubeling.cluster.errors import InputError
 from kubeling.cluster.manifests import Manifest
 from kubeling.rules.defaults import with_defaults
 
@@ -86,6 +89,8 @@ class Dump:
     def read(self, manifest: Manifest) -> bool:
         """False for an edited copy of an object that it has already: that is a change to apply. Raises InputError."""
         obj = self._decoded_pod(manifest) if manifest.type is Pod else with_defaults(self._decoded(manifest))
+        if faults := _namespace_faults(obj.metadata.namespace):
+            raise InputError(manifest.problem("metadata.namespace", f"metadata.namespace: {faults[0]}"))
         self.kinds.add(obj.kind)
         if (earlier := self._table(obj).get(key_of(obj))) and not isinstance(obj, Pod):
             return _content(earlier) == _content(obj)
@@ -120,6 +125,12 @@ class Dump:
     def end(self) -> datetime | None:
         """The last moment that it tells of."""
         return max((moment for obj in self for moment in _moments(obj) if moment), default=None)
+
+
+@lru_cache(4096)
+def _namespace_faults(name: str) -> Sequence[str]:
+    """A dump is not validated, but a mistyped namespace would silently part pods from their budgets."""
+    return dns_label(name) if name else ()
 
 
 def _content(obj: Object) -> list[object]:

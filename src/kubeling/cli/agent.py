@@ -10,8 +10,8 @@ from kubeling.agent import Agent, Scripts
 from kubeling.agent.registration import register
 from kubeling.api.core_v1 import Pod
 from kubeling.cli import logs, options
-from kubeling.cli.remote import run_against
-from kubeling.client.kubeconfig import KubeconfigError, load
+from kubeling.cli.remote import as_bad_input, run_against
+from kubeling.client.kubeconfig import load
 from kubeling.cluster.errors import InputError
 from kubeling.cluster.settings import DEFAULT_NODES
 
@@ -47,10 +47,8 @@ def agent(
 
 
 def _loopback_server(kubeconfig: Path) -> str:
-    try:
+    with as_bad_input():
         server = load(kubeconfig).server
-    except KubeconfigError as error:
-        raise InputError(str(error)) from None
     if urlsplit(server).hostname not in ("127.0.0.1", "::1", "localhost"):
         raise InputError(
             f"--runtime process would let users of {server} run programs here; it needs a cluster on loopback"

@@ -6,9 +6,8 @@ from pathlib import Path
 import click
 
 from kubeling.cli import logs, options
-from kubeling.cli.remote import run_against
-from kubeling.client.kubeconfig import KubeconfigError, load
-from kubeling.cluster.errors import InputError
+from kubeling.cli.remote import as_bad_input, run_against
+from kubeling.client.kubeconfig import load
 from kubeling.cluster.settings import Settings, names_in
 from kubeling.controllers.published_ca import PUBLISHERS
 
@@ -21,10 +20,8 @@ _MANAGER = "kube-controller-manager"
 @logs.options
 def controllers(kubeconfig: Path, disable: Sequence[str]) -> None:
     """Run the built-in controllers against a cluster until Ctrl-C, in place of kube-controller-manager."""
-    try:
+    with as_bad_input():
         ca_pem = load(kubeconfig).credential().ca_pem
-    except KubeconfigError as error:
-        raise InputError(str(error)) from None
     # Which clients to believe is for the cluster's own API server to publish.
     settings = Settings(disable=("agent", "scheduler", PUBLISHERS[1], *names_in(disable)))
     run_against(kubeconfig, _MANAGER, [part for _, part in settings.parts(ca_pem)])

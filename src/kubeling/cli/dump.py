@@ -6,12 +6,13 @@ from typing import Any
 import click
 import msgspec
 
+from kubeling.cli import options
 from kubeling.cli.remote import run_remotely
 from kubeling.cluster.dumps.taking import take_dump
 
 
-def dump_of(kubeconfig: Path) -> dict[str, Any]:
-    return run_remotely(kubeconfig, "kubeling", lambda client, env: take_dump(client))
+def dump_of(kubeconfig: Path, context: str) -> dict[str, Any]:
+    return run_remotely(kubeconfig, "kubeling", lambda client, env: take_dump(client), context)
 
 
 @click.command()
@@ -22,6 +23,7 @@ def dump_of(kubeconfig: Path) -> dict[str, Any]:
     default=lambda: Path.home() / ".kube/config",
     help="[default: $KUBECONFIG, or ~/.kube/config]",
 )
-def dump(kubeconfig: Path) -> None:
+@options.context
+def dump(kubeconfig: Path, context: str) -> None:
     """Print a cluster's objects as JSON. It only reads, and leaves out the values of Secrets."""
-    click.echo(msgspec.json.encode(dump_of(kubeconfig)))
+    click.echo(msgspec.json.encode(dump_of(kubeconfig, context)))

@@ -46,7 +46,10 @@ disable = click.option(
 
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-kubeconfig = click.option("--kubeconfig", type=click.Path(dir_okay=False, path_type=Path), required=True)
+kubeconfig = click.option(
+    "--kubeconfig", type=click.Path(dir_okay=False, path_type=Path), required=True, help="Of the cluster."
+)
+context = click.option("--context", default="", metavar="NAME", help="Of the kubeconfig.  [default: its current one]")
 
 
 def scheduler(prefix: str) -> Callable[[F], F]:

@@ -77,6 +77,7 @@ def about_a_cluster(command: F) -> F:
         type=click.Path(dir_okay=False, path_type=Path),
         help="Start from a dump of this cluster, which is only read.",
     )
+    @options.context
     @click.option(
         "-n", "--namespace", default="default", metavar="NAME", help="For the manifests and the names that have none."
     )
@@ -90,6 +91,7 @@ def about_a_cluster(command: F) -> F:
     def run(
         paths: Sequence[str],
         kubeconfig: Path | None,
+        context: str,
         nodes: int | None,
         namespace: str,
         disable: Sequence[str],
@@ -97,12 +99,14 @@ def about_a_cluster(command: F) -> F:
     ) -> None:
         if not (paths or kubeconfig):
             raise click.UsageError("Give -f PATH, or --kubeconfig FILE, or both.")
+        if context and not kubeconfig:
+            raise click.UsageError("--context goes with --kubeconfig.")
         chosen = {name: rest.pop(name) for name in ("seed", "strict", "scripts", "scheduler")}
         settings, sources = Settings(disable=names_in(disable), **chosen), list[Source](map(Path, paths))
         if kubeconfig:
             from kubeling.cli.dump import dump_of
 
-            sources.insert(0, dump_of(kubeconfig))
+            sources.insert(0, dump_of(kubeconfig, context))
         command(subject=Subject(sources, nodes, settings, namespace), **rest)
 
     return cast(F, run)

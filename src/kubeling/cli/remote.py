@@ -1,7 +1,9 @@
 """Running parts against any cluster until Ctrl-C."""
 
+import contextlib
+import os
 import secrets
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -42,10 +44,15 @@ def run_against(
     run_remotely(kubeconfig, manager, run)
 
 
-def run_remotely(kubeconfig: Path | None, manager: str, work: Callable[[Client, Environment], Awaitable[R]]) -> R:
+def run_remotely(
+    kubeconfig: Path | None, manager: str, work: Callable[[Client, Environment], Awaitable[R]], context: str = ""
+) -> R:
+    if kubeconfig and os.pathsep in str(kubeconfig) and not kubeconfig.exists():
+        raise InputError("one kubeconfig is read, not a list; merge them with `kubectl config view --flatten > FILE`")
+
     async def run() -> R:
         env = Environment(Clock(), Streams(secrets.randbits(64)))
-        client = await HttpClient.connect(kubeconfig, env, manager)
+        client = await HttpClient.connect(kubeconfig, env, manager, context)
         own = env.child()
         collect_young_only()
         collect_fully_while_quick(own)
@@ -55,7 +62,14 @@ def run_remotely(kubeconfig: Path | None, manager: str, work: Callable[[Client, 
             await own.close()
             await client.close()
 
-    try:
+    with as_bad_input():
         return run_in_real_time(run())
+
+
+@contextlib.contextmanager
+def as_bad_input() -> Iterator[None]:
+    """For a kubeconfig that cannot be used, and a cluster that refuses or is out of reach."""
+    try:
+        yield
     except (KubeconfigError, ApiError) as error:
         raise InputError(str(error)) from None

@@ -56,9 +56,9 @@ class HttpClient(Client):
         self._resources: list[Resource[Any]] = []
 
     @classmethod
-    async def connect(cls, kubeconfig: Path | None, env: Environment, manager: str) -> Self:
+    async def connect(cls, kubeconfig: Path | None, env: Environment, manager: str, context: str = "") -> Self:
         """None means the cluster that this process runs in. Sends nothing yet. Raises KubeconfigError."""
-        config = load(kubeconfig) if kubeconfig else in_cluster()
+        config = load(kubeconfig, context) if kubeconfig else in_cluster()
         with env.clock.hold():
             credential = await asyncio.to_thread(config.credential)
         own = env.child()

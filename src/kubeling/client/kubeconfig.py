@@ -115,9 +115,9 @@ class _File(msgspec.Struct, rename="kebab"):
 V = TypeVar("V")
 
 
-def load(path: Path) -> Kubeconfig:
-    """The file's current context. No other file is ever tried."""
-    return _explained(f"kubeconfig {path}", partial(_load, path))
+def load(path: Path, context: str = "") -> Kubeconfig:
+    """By default of the file's current context. No other file is ever tried."""
+    return _explained(f"kubeconfig {path}", partial(_load, path, context))
 
 
 def in_cluster(folder: Path = SERVICE_ACCOUNT) -> Kubeconfig:
@@ -142,13 +142,13 @@ def _explained(source: str, read: Callable[[], V]) -> V:
         raise KubeconfigError(f"{source}: {' '.join(str(error).split())}") from None
 
 
-def _load(path: Path) -> Kubeconfig:
+def _load(path: Path, chosen: str) -> Kubeconfig:
     from kubeling.base import yaml
 
     file = msgspec.convert(yaml.load(path.read_bytes()) or {}, _File)
-    if not file.current_context:
+    if not (name := chosen or file.current_context):
         raise ValueError("current-context is not set")
-    context: _Context = _named(file.contexts, "context", file.current_context)
+    context: _Context = _named(file.contexts, "context", name)
     user = _named(file.users, "user", context.user) if context.user else _User()
     cluster = _named(file.clusters, "cluster", context.cluster)
     return _assemble(f"kubeconfig {path}", path.absolute().parent, cluster, user, context.namespace)

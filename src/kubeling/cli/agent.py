@@ -36,7 +36,10 @@ def agent(
     strict: bool,
     scripts: Scripts,
 ) -> None:
-    """Register simulated nodes with a cluster, and run their pods until Ctrl-C."""
+    """Give a cluster simulated nodes.
+
+    It registers them, and runs their pods until Ctrl-C.
+    """
     if not name:
         raise InputError("--name cannot be empty")
     part = Agent(strict=strict, scripts=scripts, claims=name, renews=True, static_pods=static_pods)

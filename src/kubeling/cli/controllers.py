@@ -19,7 +19,10 @@ _MANAGER = "kube-controller-manager"
 @click.option("--disable", multiple=True, metavar="NAME,...", help="Controllers to leave out.")
 @logs.options
 def controllers(kubeconfig: Path, disable: Sequence[str]) -> None:
-    """Run the built-in controllers against a cluster until Ctrl-C, in place of kube-controller-manager."""
+    """Run the built-in controllers against a cluster.
+
+    They take the place of kube-controller-manager, until Ctrl-C.
+    """
     with as_bad_input():
         ca_pem = load(kubeconfig).credential().ca_pem
     # Which clients to believe is for the cluster's own API server to publish.

@@ -25,7 +25,7 @@ from kubeling.whatif.why import why
     "--report", "page", type=click.Path(dir_okay=False, path_type=Path), default="kubeling-demo.html", show_default=True
 )
 def demo(page: Path) -> None:
-    """Roll out a release, drain a node, and ask why a pod is left Pending. Writes the report as a web page."""
+    """Show a rollout, a drain and a `why` on a small shop. Writes the report as a web page."""
     shop = files("kubeling.cli").joinpath("demo.yaml").read_text("utf-8")
     click.secho("A shop runs on three nodes. What if web:2 is rolled out, and node-2 is then drained?\n", bold=True)
     with tempfile.TemporaryDirectory(prefix="kubeling-") as folder:

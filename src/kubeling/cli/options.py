@@ -27,6 +27,7 @@ def files(*, required: bool) -> Callable[[F], F]:
         "paths",
         multiple=True,
         required=required,
+        type=click.Path(readable=False),  # for the shell to complete
         metavar="PATH",
         help="A manifest, a folder of them, or - for standard input. May be repeated.",
     )
@@ -129,6 +130,7 @@ def _static_pod(manifest: Manifest) -> Pod:
 
 static_pods = click.option(
     "--static-pods",
+    type=click.Path(readable=False),
     metavar="PATH",
     callback=_read_static_pods,
     help="Pods that run on every node, or on the one that they name, whatever the API server says.",

@@ -39,7 +39,10 @@ def _names_in(file: Path) -> dict[str, object]:
 @click.option("-n", "--namespace", default="", help="Follow only this namespace.")
 @click.option("--leader-elect", "lease", metavar="[NAMESPACE/]LEASE", help="Run only while holding this Lease.")
 def run(file: Path, kubeconfig: Path | None, namespace: str, lease: str | None) -> None:
-    """Run every controller that FILE defines or imports, until Ctrl-C."""
+    """Run your own controllers against a cluster.
+
+    It runs every one that FILE defines or imports, until Ctrl-C.
+    """
     parts: list[Part] = [each for each in _names_in(file).values() if isinstance(each, Controller)]
     if not parts:
         raise InputError(f"{file} has no @controller")

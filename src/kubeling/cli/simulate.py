@@ -30,10 +30,12 @@ from kubeling.whatif.scenario import Step, read_scenario, step_from
 def simulate(
     subject: questions.Subject, scenario: Path | None, duration: str | None, output: str, **asked: Any
 ) -> None:
-    """Run manifests, or a dump and a release, on a simulated cluster, and report what changes.
+    """Rehearse a release, a drain or a failure, and report on it.
 
-    NODES is a name or a label selector. The steps are taken in the order of the options below, each when all has
-    settled. Exits with 0 if every workload is ready or finished, 1 if one is not, and 2 on bad input.
+    It runs manifests, or a dump and a release, on a simulated cluster. NODES is a name or a label selector. The steps
+    are taken in the order of the options below, each when all has settled.
+
+    Exits with 0 if every workload is ready or finished, 1 if one is not, and 2 on bad input.
     """
     steps = [*_steps(**asked), *(read_scenario(scenario) if scenario else ())]
     if duration is not None:

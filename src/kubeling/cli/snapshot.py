@@ -27,7 +27,7 @@ from kubeling.storage.state_file import read_snapshot, write_snapshot
 
 @click.group()
 def snapshot() -> None:
-    """Save or restore the state of a cluster of `kubeling up`, running or not."""
+    """Save or restore a cluster of `kubeling up`, running or not."""
 
 
 @snapshot.command()

@@ -11,8 +11,8 @@ from kubeling.whatif.why import why as explain
 @questions.about_a_cluster
 @questions.output()
 def why(name: str | None, subject: questions.Subject, output: str) -> None:
-    """Say why a pod or a workload is not ready, and which small changes would help.
+    """Say why a pod is not ready, and what would help.
 
-    Without a name, do so for the workloads that are not ready.
+    It takes a pod or a workload, or without a name the workloads that are not ready.
     """
     questions.show(subject.ask(lambda copy: explain(copy, name)), output)

@@ -9,7 +9,7 @@ from kubeling.api.core_v1 import Node, NodeSpec, NodeStatus, Pod
 from kubeling.api.meta_v1 import ObjectMeta
 from kubeling.api.selectors import parse_selector
 from kubeling.apiserver.pipeline import ApiServer
-from kubeling.cluster.dumps.dump import some
+from kubeling.base.text import some
 from kubeling.cluster.errors import InputError
 from kubeling.rules.nodes import ZONE_LABEL
 from kubeling.rules.pods import has_ended

@@ -11,7 +11,7 @@ from kubeling.api.conditions import find_condition, is_true
 from kubeling.api.core_v1 import Node, Pod, ReplicationController
 from kubeling.api.objects import Object, controller_of
 from kubeling.apiserver.pipeline import ApiServer
-from kubeling.cluster.dumps.dump import some
+from kubeling.base.text import some
 from kubeling.cluster.errors import InputError
 from kubeling.rules.assumed_owners import assumed_replicas
 from kubeling.rules.nodes import is_failed, readiness

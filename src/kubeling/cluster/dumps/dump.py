@@ -1,7 +1,7 @@
 """`Dump`: the objects of a real cluster as they stood, and what is assumed about the rest."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, cast
@@ -15,13 +15,13 @@ from kubeling.api.model import replace
 from kubeling.api.names import dns_label
 from kubeling.api.objects import CustomObject, Key, Object, T, key_of, with_metadata
 from kubeling.base.streams import Stream
+from kubeling.base.text import some
 from kubeling.cluster.errors import InputError
 from kubeling.cluster.manifests import Manifest
 from kubeling.rules.defaults import with_defaults
 
 DUMPED_KINDS = "kubeling.io/dumped-kinds"
 """On the list that `kubeling dump` prints, since a kind without objects cannot otherwise be told from one left out."""
-_NAMED = 3
 _TOKEN_VOLUME = re.compile(rb"kube-api-access-\w{5}")
 
 
@@ -33,12 +33,6 @@ def is_dumped(manifest: Manifest) -> bool:
         case {"kind": "Pod", "spec": {"nodeName": _}, "status": {"phase": _}}:
             return True
     return False
-
-
-def some(names: Iterable[str]) -> str:
-    """`a, b, c and 4 more`."""
-    every = list(dict.fromkeys(names))
-    return ", ".join(every[:_NAMED]) + (f" and {len(every) - _NAMED} more" if len(every) > _NAMED else "")
 
 
 class Dump:

@@ -81,7 +81,7 @@ async def _announce(assembly: Assembly, url: str, kubeconfig: Path, *, show_pods
 
         clock = assembly.env.clock
         deadline = clock.time() + _SECONDS_TO_READY
-        while clock.time() < deadline and any(each.ready < each.desired for each in counts(assembly.api).values()):
+        while clock.time() < deadline and any(each.is_short for each in counts(assembly.api).values()):
             await assembly.env.sleep(0.2)
         click.echo("\n".join(pod_table(pod_outcomes(assembly.api))) + "\n", err=True)
     click.echo(

@@ -94,7 +94,8 @@ def _meant(cls: type[Object], path: str) -> str:
 
 
 def _did_you_mean(word: str, known: Iterable[str]) -> str:
-    return "".join(f"; did you mean {quoted(near)}?" for near in difflib.get_close_matches(word, known, 1, 0.7))
+    near = difflib.get_close_matches(word, known, n=1, cutoff=0.7)
+    return f"; did you mean {quoted(near[0])}?" if near else ""
 
 
 def read_manifests(source: Source) -> list[Manifest]:

@@ -89,9 +89,8 @@ class Inquiry:
         if workload.kind != "Pod" or not pod:
             why.subject, why.verdict = str(workload), f"has {ready} of {desired} ready"
         if message := await self.refusal(workload):
-            why.causes.insert(
-                0, Cause("quota" if "quota" in message.partition("forbidden")[2] else "admission", message)
-            )
+            stage = "quota" if "quota" in message.partition("forbidden")[2] else "admission"
+            why.causes.insert(0, Cause(stage, message))
         if not why.causes:
             why.causes.append(Cause("controller", self._controllers_word(workload)))
         return why
@@ -107,10 +106,7 @@ class Inquiry:
     async def of_pod(self, pod: Pod) -> Why:
         name = display(key_of(pod))
         if pod.spec.node_name:
-            state = (
-                "has finished" if pod.status.phase == "Succeeded" else "is ready" if is_fine(pod) else "is not ready"
-            )
-            return Why(f"Pod {name}", name, f"{state} on {pod.spec.node_name}", await self._on_node(pod))
+            return Why(f"Pod {name}", name, f"{_state(pod)} on {pod.spec.node_name}", await self._on_node(pod))
         found, causes = await self.scheduling(pod), []
         if found.gate:
             causes.append(Cause("gate", found.gate))
@@ -135,10 +131,10 @@ class Inquiry:
         if is_fine(pod):
             return []
         if is_down(self._api.stored(Node).get(pod.spec.node_name)):
-            stuck = " The pod stays Terminating until the node is back or is deleted." * bool(
-                pod.metadata.deletion_timestamp
-            )
-            return [Cause("node", f"{pod.spec.node_name} is down.{stuck}")]
+            message = f"{pod.spec.node_name} is down."
+            if pod.metadata.deletion_timestamp:
+                message += " The pod stays Terminating until the node is back or is deleted."
+            return [Cause("node", message)]
         states = (each.state.waiting for each in (*pod.status.init_container_statuses, *pod.status.container_statuses))
         detail = pod.status.message or next((state.message for state in states if state and state.message), "")
         if not detail and (event := await self._last_warning(pod)) and event.reason != "FailedScheduling":
@@ -185,6 +181,12 @@ class Inquiry:
             return f"lacks {', '.join(lacking)}" if lacking else f"is not {_terms(wanted)}" if wanted else ""
         is_zonal = objection.plugin in _ZONAL and objection.reason.startswith("node(s)")
         return f"is in {zone}" if is_zonal and (zone := nodes.zone_of(node)) else ""
+
+
+def _state(pod: Pod) -> str:
+    if pod.status.phase == "Succeeded":
+        return "has finished"
+    return "is ready" if is_fine(pod) else "is not ready"
 
 
 def short_resource(objection: "Objection") -> str:

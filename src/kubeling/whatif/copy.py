@@ -132,7 +132,7 @@ class Copy:
         was_ready = {
             named(obj) for cls, count in COUNTS.items() for obj in dump.of(cls) if count(obj)[1] >= count(obj)[0] > 0
         }
-        self.unready_in_dump = {each for each, count in counts(self.api).items() if count.ready < count.desired}
+        self.unready_in_dump = {each for each, count in counts(self.api).items() if count.is_short}
         if "Pod" not in dump.kinds:
             self.unready_in_dump -= was_ready
 
@@ -140,7 +140,7 @@ class Copy:
 def _lacking(kind: str) -> str:
     resource = catalog.builtin_named(kind)
     assert resource
-    command = f"kubectl get {resource.plural}{' -A' * resource.namespaced} -o json > {resource.plural}.json"
+    command = f"kubectl get {resource.plural}{' -A' if resource.namespaced else ''} -o json > {resource.plural}.json"
     return f"The dump has no {kind}, so {_MISSED[kind]}. If the cluster has any, add them: {command}"
 
 

@@ -67,7 +67,9 @@ async def drain(copy: Copy, node: str, timeout: float | None) -> Drain:
             refusals = await evict(copy, left)
         await copy.env.sleep(1)
         still = [pod for pod in tenants(copy, node) if pod.metadata.uid in asked]
-        progressed, left, waited = clock.time() if len(still) < len(left) else progressed, still, waited + 1
+        if len(still) < len(left):
+            progressed = clock.time()
+        left, waited = still, waited + 1
     blocked = [
         Blocked(*key_of(pod), _budgets_over(copy, pod), refusals[uid])
         if (uid := pod.metadata.uid) in refusals

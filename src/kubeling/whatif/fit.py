@@ -59,9 +59,7 @@ async def fewest_nodes(copy: Copy, models: Sequence[Node]) -> FitAnswer:
     too_few, enough, step = least - 1, len(models) if hopeless else least, 1
     while left := await stranded(enough):
         # More nodes are no use once a whole round of the models has placed no more pods.
-        if hopeless or (
-            enough - too_few >= len(models) and left >= outcomes.get(too_few, (left + 1,))[0] and too_few >= least
-        ):
+        if hopeless or (least <= too_few <= enough - len(models) and left >= outcomes[too_few][0]):
             return copy.qualified(FitAnswer(None, None, None, nodes.size_of(models[0]), outcomes[enough][1]))
         too_few, enough, step = enough, enough + step, step * 2
     while enough - too_few > 1:
@@ -77,7 +75,7 @@ async def _try_on(copy: Copy, pods: list[Pod], models: Sequence[Node], count: in
     unbound = [_unbound(copy, pod) for pod in pods]
     gone = [
         *copy.api.stored(Node).values(),
-        *(pod for pod in copy.api.stored(Pod).values() if is_daemon(pod) or (pod.metadata.deletion_timestamp)),
+        *(pod for pod in copy.api.stored(Pod).values() if is_daemon(pod) or pod.metadata.deletion_timestamp),
     ]
     async with copy.trial(unbound, gone) as trial:
         await drains.join(trial, nodes.more_like(trial.api, models, count))

@@ -112,14 +112,10 @@ class History:
         cause = _CAUSES.get(target.reason, "deleted") if target else "deleted"
         if (target or is_deleted) and (cause == "preempted" or not is_daemon(pod)):
             meta, about = pod.metadata, f"{workload.kind}/{workload.name}"
-            self._left.append(
-                (
-                    workload,
-                    has_lasting_name(pod),
-                    Move(self.elapsed, meta.namespace, meta.name, about, cause, pod.spec.node_name),
-                )
-            )
-            self.lost += [workload] * (workload.kind == "Pod")
+            move = Move(self.elapsed, meta.namespace, meta.name, about, cause, pod.spec.node_name)
+            self._left.append((workload, has_lasting_name(pod), move))
+            if workload.kind == "Pod":
+                self.lost.append(workload)
 
     def moves(self) -> list[Move]:
         """A successor has the same name, or else is the workload's next new pod."""

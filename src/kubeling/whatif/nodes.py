@@ -117,9 +117,8 @@ def node_use(api: ApiServer) -> list[NodeUse]:
 
 def _use(node: Node, held: Counter[Amounts]) -> NodeUse:
     has = size_of(node)
-    requested = {name: sum(each.get(name, 0) * pods for each, pods in held.items()) for name in has} | {
-        "pods": held.total()
-    }
+    requested = {name: sum(each.get(name, 0) * pods for each, pods in held.items()) for name in has}
+    requested["pods"] = held.total()
     state = "down" if is_down(node) else "cordoned" if node.spec.unschedulable else "ready"
     return NodeUse(has, requested, node.metadata.name, pool_of(node), zone_of(node), state)
 
@@ -127,7 +126,9 @@ def _use(node: Node, held: Counter[Amounts]) -> NodeUse:
 def pool_use(nodes: Iterable[NodeUse]) -> list[PoolUse]:
     pools: dict[str, list[NodeUse]] = {}
     for node in nodes:
-        pools.setdefault(node.pool, []).extend([node] * (node.state != "down"))
+        up = pools.setdefault(node.pool, [])
+        if node.state != "down":
+            up.append(node)
     return [
         PoolUse(_total(each.allocatable for each in up), _total(each.requested for each in up), name, len(up))
         for name, up in sorted(pools.items())

@@ -35,14 +35,8 @@ async def simulate(copy: Copy, steps: Sequence[Step]) -> Report:
     if any(move.successor for move in report.moves):
         copy.notes.append("A pod with no script and no dumped sibling is ready as soon as it starts.")
     copy.qualified(report)
-    usable = [
-        each
-        for each in models
-        if not any(lost.matches(nodes.fresh_like(each, "new").metadata.labels) for lost in player.given_up)
-    ]
-    report.extra_nodes = await growth.grow(
-        copy, usable, [each.node for each in player.drains if not (each.completed or each.forced)]
-    )
+    unfinished = [each.node for each in player.drains if not (each.completed or each.forced)]
+    report.extra_nodes = await growth.grow(copy, list(filter(player.can_supply, models)), unfinished)
     report.unhelped = len(growth.waiting_for_room(copy))
     return report
 
@@ -50,21 +44,20 @@ async def simulate(copy: Copy, steps: Sequence[Step]) -> Report:
 async def _report(copy: Copy, player: Player) -> Report:
     history, inquiry = copy.history, Inquiry(copy)
     counts = dict(sorted((dict.fromkeys(history.lost, Count(1, 0)) | inquiry.counts).items()))
-    workloads = {
-        each: WorkloadOutcome(
+    workloads = [
+        WorkloadOutcome(
             each.kind, each.namespace, each.name, *count, each in copy.unready_in_dump, history.availability(each)
         )
         for each, count in counts.items()
-    }
-    short = sorted(
-        (each for each, count in counts.items() if count.ready < count.desired), key=copy.unready_in_dump.__contains__
-    )
+    ]
+    short = [each for each, count in counts.items() if count.is_short]
+    short.sort(key=lambda each: each in copy.unready_in_dump)
     use = nodes.node_use(copy.api)
     return Report(
-        ready=not any(each.fails for each in workloads.values()),
+        ready=copy.unready_in_dump.issuperset(short),
         seconds=history.elapsed,
         steps=player.taken,
-        workloads=list(workloads.values()),
+        workloads=workloads,
         pods=pod_outcomes(copy.api),
         moves=history.moves(),
         drains=player.drains,

@@ -41,6 +41,12 @@ class Change(NamedTuple):
     def then(self, words: str, **fields: object) -> "Change":
         return self._replace(spec=replace(self.spec, **fields), words=(*self.words, words))
 
+    def editing(self, words: str, obj: Object) -> "Change":
+        return self._replace(words=(*self.words, words), edits=(*self.edits, obj))
+
+    def adding(self, words: str, obj: Object) -> "Change":
+        return self._replace(words=(*self.words, words), new=(*self.new, obj))
+
 
 def _held_back(pod: Pod) -> Pod:
     return replace(pod, spec=replace(pod.spec, scheduler_name=_NO_ONE))
@@ -49,7 +55,7 @@ def _held_back(pod: Pod) -> Pod:
 def _uncordon(change: Change, node: Node) -> Change:
     taints = tuple(taint for taint in node.spec.taints if taint.key != CORDON_TAINT)
     opened = replace(node, spec=replace(node.spec, unschedulable=False, taints=taints))
-    return change.then(f"uncordon {node.metadata.name}")._replace(edits=(*change.edits, opened))
+    return change.editing(f"uncordon {node.metadata.name}", opened)
 
 
 def _tolerate(change: Change, node: Node) -> Change:
@@ -168,15 +174,13 @@ def _proposals(inquiry: Inquiry, pod: Pod, found: "Explanation") -> Iterator[Cha
     # Where spread or affinity rules out a node, it may well rule out a new one beside it.
     likely = sorted(up, key=lambda node: any(each.plugin in _OF_NEIGHBOURS for each in up[node].objections))
     if model := next((node for node in likely if growth.could_hold(api, node, pod)), None):
-        where = "".join(f" in {zone}" for zone in filter(None, [nodes.zone_of(model)]))
-        yield base.then(f"add a node like {model.metadata.name}{where}")._replace(
-            new=(*base.new, *nodes.more_like(api, [model], 1))
-        )
+        where = f" in {zone}" if (zone := nodes.zone_of(model)) else ""
+        yield base.adding(f"add a node like {model.metadata.name}{where}", nodes.more_like(api, [model], 1)[0])
 
 
 def _unblocked(inquiry: Inquiry, pod: Pod) -> Change:
     """Of what stops it on every node alike."""
-    api, change = inquiry.copy.api, Change(pod.spec)
+    change = Change(pod.spec)
     if gates := pod.spec.scheduling_gates:
         change = change.then(
             f"remove the scheduling gate {', '.join(gate.name for gate in gates)}", scheduling_gates=()
@@ -184,23 +188,21 @@ def _unblocked(inquiry: Inquiry, pod: Pod) -> Change:
     if pod.spec.scheduler_name not in (profiles := inquiry.copy.simulation.assembly.settings.scheduler.profiles):
         change = change.then(f"set schedulerName to {profiles[0]}", scheduler_name=profiles[0])
     for name in volumes.claim_names(pod):
-        if (claim := api.stored(core.PersistentVolumeClaim).get(name, pod.metadata.namespace)) is None:
-            size = core.VolumeResourceRequirements(requests=Map(storage="1Gi"))
-            spec = core.PersistentVolumeClaimSpec(access_modes=("ReadWriteOnce",), resources=size)
-            made: Object = core.PersistentVolumeClaim(
-                metadata=ObjectMeta(name=name, namespace=pod.metadata.namespace), spec=spec
-            )
-        elif (
-            (wanted := volumes.storage_class_of(claim))
-            and not claim.spec.volume_name
-            and not api.stored(StorageClass).get(wanted)
-        ):
-            made = replace(STANDARD, metadata=ObjectMeta(name=wanted))
-        else:
-            continue
-        if made not in change.new:
-            change = change.then(f"create the {made.kind} {made.metadata.name}")._replace(new=(*change.new, made))
+        if (made := _missing_storage(inquiry.copy, name, pod.metadata.namespace)) and made not in change.new:
+            change = change.adding(f"create the {made.kind} {made.metadata.name}", made)
     return change
+
+
+def _missing_storage(copy: Copy, name: str, namespace: str) -> Object | None:
+    """The claim, or the class that it waits for."""
+    if (claim := copy.api.stored(core.PersistentVolumeClaim).get(name, namespace)) is None:
+        size = core.VolumeResourceRequirements(requests=Map(storage="1Gi"))
+        spec = core.PersistentVolumeClaimSpec(access_modes=("ReadWriteOnce",), resources=size)
+        return core.PersistentVolumeClaim(metadata=ObjectMeta(name=name, namespace=namespace), spec=spec)
+    wanted = volumes.storage_class_of(claim)
+    if wanted and not claim.spec.volume_name and not copy.api.stored(StorageClass).get(wanted):
+        return replace(STANDARD, metadata=ObjectMeta(name=wanted))
+    return None
 
 
 async def for_pod(inquiry: Inquiry, pod: Pod) -> list[str]:
@@ -215,10 +217,9 @@ async def for_pod(inquiry: Inquiry, pod: Pod) -> list[str]:
         if any(set(words) <= set(change.words) for words in worked):
             continue
         copy.progress(f"trying: {' and '.join(change.words)}")
-        relaxed = change.spec.affinity != pod.spec.affinity and change.spec.affinity == _without_pod_affinity(
-            change.spec.affinity
-        )
-        alike = [replace(each, spec=replace(each.spec, affinity=change.spec.affinity)) for each in siblings if relaxed]
+        affinity = change.spec.affinity
+        is_relaxed = affinity != pod.spec.affinity and affinity == _without_pod_affinity(affinity)
+        alike = [replace(each, spec=replace(each.spec, affinity=affinity)) for each in siblings if is_relaxed]
         async with copy.trial([*rivals, *alike, *change.edits, replace(pod, spec=change.spec)]) as trial:
             await _create(trial, change.new)
             if (after := trial.api.stored(Pod).get(pod.metadata.name, pod.metadata.namespace)) and after.spec.node_name:
@@ -246,12 +247,10 @@ async def for_refusal(inquiry: Inquiry, workload: Workload, message: str) -> lis
             spec=replace(quota.spec, hard=quota.spec.hard | hard),
             status=replace(quota.status, hard=quota.spec.hard | hard),
         )
-        change = change.then(f"raise the quota {over[1]} to {', '.join(map('='.join, hard.items()))}")._replace(
-            edits=(raised,)
-        )
+        change = change.editing(f"raise the quota {over[1]} to {', '.join(map('='.join, hard.items()))}", raised)
     elif account := _NO_ACCOUNT.search(message):
         made = core.ServiceAccount(metadata=ObjectMeta(name=account[1], namespace=namespace))
-        change = change.then(f"create the ServiceAccount {account[1]}")._replace(new=(made,))
+        change = change.adding(f"create the ServiceAccount {account[1]}", made)
     else:
         return []
     async with copy.trial(change.edits) as trial:

@@ -36,8 +36,11 @@ class WorkloadOutcome(Record):
     availability: Availability
 
     @property
-    def fails(self) -> bool:
-        return self.ready < self.desired and not self.unready_in_dump
+    def is_short(self) -> bool:
+        return self.ready < self.desired
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}"
 
 
 class Move(Record):

@@ -38,8 +38,8 @@ class Player:
         self._under_way: list[asyncio.Task[Any]] = []
         self.taken: list[tuple[float, str]] = []
         self.drains: list[Drain] = []
-        self.given_up: list[Selector] = []
-        """The pools and zones that were emptied or lost as a whole. No new node can come from them."""
+        self._given_up: list[Selector] = []
+        """The pools and zones that were emptied or lost as a whole."""
 
     async def play(self, steps: Sequence[Step]) -> None:
         """Returns once all has settled. Raises InputError."""
@@ -59,6 +59,11 @@ class Player:
                 raise InputError(f"cannot {step}: {error}") from None
         await self._finish()
 
+    def can_supply(self, model: Node) -> bool:
+        """Whether a new node like this one could still be had."""
+        labels = nodes.fresh_like(model, "new").metadata.labels
+        return not any(lost.matches(labels) for lost in self._given_up)
+
     async def _finish(self) -> None:
         while not all(task.done() for task in self._under_way):
             await self._copy.simulation.advance(1)
@@ -73,7 +78,7 @@ class Player:
     def _giving_up(self, step: Step) -> list[Node]:
         found = self._nodes(step)
         names = {node.metadata.name for node in found}
-        self.given_up += [parse_selector(text) for text in step.targets if text.removeprefix("node/") not in names]
+        self._given_up += [parse_selector(text) for text in step.targets if text.removeprefix("node/") not in names]
         self._copy.depends_on_placement()
         return found
 

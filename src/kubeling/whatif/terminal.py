@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from kubeling.base.text import printable
 from kubeling.whatif import nodes
-from kubeling.whatif.report import Answer, Drain, FitAnswer, PodOutcome, Report, Use, Why, WhyAnswer
+from kubeling.whatif.report import Answer, Availability, Drain, FitAnswer, Move, PodOutcome, Report, Use, Why, WhyAnswer
 
 _MOST_ROWS, _MOST_NODES = 30, 5
+_COMING_AND_GOING = ("DaemonSet", "Node", "Job")
+"""Daemons come and go with their nodes, and a Job's pods end."""
 
 
 def text_of(answer: Report | WhyAnswer | FitAnswer) -> str:
@@ -25,13 +27,17 @@ def _framed(answer: Answer, body: Iterable[Iterable[str]], last: Sequence[str] =
 
 
 def _titled(title: str, lines: Sequence[str]) -> list[str]:
-    return [f"{title}:", *(f"  {line}" for line in lines)] if lines else []
+    return [f"{title}:", *_indented(lines)] if lines else []
+
+
+def _indented(lines: Iterable[str]) -> list[str]:
+    return [f"  {line}" for line in lines]
 
 
 def _cut(lines: list[str], most: int = _MOST_ROWS) -> list[str]:
-    return (
-        lines if len(lines) <= most + 1 else [*lines[:most], f"and {len(lines) - most:,} more (-o json has them all)"]
-    )
+    if len(lines) <= most + 1:
+        return lines
+    return [*lines[:most], f"and {len(lines) - most:,} more (-o json has them all)"]
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
@@ -55,71 +61,52 @@ def _time(seconds: float) -> str:
 def pod_table(pods: Sequence[PodOutcome]) -> list[str]:
     """Of many pods, only those in trouble."""
     shown = pods if len(pods) <= _MOST_ROWS else [pod for pod in pods if pod.reason]
-    rows = [
-        (
-            pod.namespace,
-            pod.name,
-            "yes" if pod.ready else "no",
-            pod.phase,
-            pod.node or "<none>",
-            (pod.reason or "").partition(". ")[0],
-        )
-        for pod in shown
-    ]
-    table = _table(("NAMESPACE", "NAME", "READY", "PHASE", "NODE", "REASON"), rows)
-    rest = [f"{_many(len(pods) - len(shown), 'other pod' if shown else 'pod')} are ready or finished."] * (
-        len(shown) < len(pods)
-    )
-    return list(map(printable, table + rest)) or ["No pods."]
+    lines = _table(("NAMESPACE", "NAME", "READY", "PHASE", "NODE", "REASON"), list(map(_pod_row, shown)))
+    if others := len(pods) - len(shown):
+        verb = "is" if others == 1 else "are"
+        lines.append(f"{_many(others, 'other pod' if shown else 'pod')} {verb} ready or finished.")
+    return list(map(printable, lines)) or ["No pods."]
+
+
+def _pod_row(pod: PodOutcome) -> Sequence[str]:
+    first_sentence = (pod.reason or "").partition(". ")[0]
+    return pod.namespace, pod.name, "yes" if pod.ready else "no", pod.phase, pod.node or "<none>", first_sentence
 
 
 def headline(report: Report) -> str:
-    ready = sum(each.ready >= each.desired for each in report.workloads)
-    excused = sum(each.ready < each.desired and each.unready_in_dump for each in report.workloads)
-    blocked = sum(not each.completed for each in report.drains)
-    return " ".join(
-        [
-            f"{ready:,} of {len(report.workloads):,} workloads are ready.",
-            *[f"Of the others, {excused} {'was' if excused == 1 else 'were'} not ready in the dump either."]
-            * bool(excused),
-            *[f"{_many(blocked, 'drain')} did not finish."] * bool(blocked),
-        ]
-    )
+    ready = sum(not each.is_short for each in report.workloads)
+    text = f"{ready:,} of {len(report.workloads):,} workloads are ready."
+    if excused := sum(each.is_short and each.unready_in_dump for each in report.workloads):
+        text += f" Of the others, {excused} {'was' if excused == 1 else 'were'} not ready in the dump either."
+    if blocked := sum(not each.completed for each in report.drains):
+        text += f" {_many(blocked, 'drain')} did not finish."
+    return text
 
 
 def _report(report: Report) -> Iterator[list[str]]:
+    drains = sorted(report.drains, key=lambda each: each.completed)
     yield pod_table(report.pods)
     yield _titled("Steps", _cut([f"{_time(at):>8}  {words}" for at, words in report.steps]))
-    yield _titled(
-        "Drains",
-        _cut([line for drain in sorted(report.drains, key=lambda each: each.completed) for line in _drain(drain)]),
-    )
-    causes = ", ".join(f"{count:,} {cause}" for cause, count in Counter(move.cause for move in report.moves).items())
-    rows = [
-        (
-            _time(each.at),
-            f"{each.namespace}/{each.name}",
-            each.cause,
-            each.from_node,
-            each.to_node or ("<none>" if each.successor else "<not replaced>"),
-        )
-        for each in report.moves
-    ]
-    yield _titled(f"Pods that left their nodes ({causes})", _table(("AT", "POD", "CAUSE", "FROM", "TO"), rows))
+    yield _titled("Drains", _cut([line for drain in drains for line in _drain(drain)]))
+    yield _moves(report.moves)
     yield _titled("Lowest availability", _dips(report))
     yield _titled("Refused", _cut([f"{each.workload} in {each.namespace}: {each.message}" for each in report.refusals]))
     yield _titled("Requested", _use(report))
     yield from map(_why, report.explanations)
-    unexplained = [each for each in report.workloads if each.ready < each.desired]
     told = {why.subject for why in report.explanations}
-    yield _cut(
-        [
-            f"{name} has {each.ready} of {each.desired} ready."
-            for each in unexplained
-            if (name := f"{each.kind} {each.namespace}/{each.name}") not in told
-        ]
-    )
+    untold = [each for each in report.workloads if each.is_short and str(each) not in told]
+    yield _cut([f"{each} has {each.ready} of {each.desired} ready." for each in untold])
     yield extra_nodes(report)
+
+
+def _moves(moves: Sequence[Move]) -> list[str]:
+    def row(move: Move) -> Sequence[str]:
+        to = move.to_node or ("<none>" if move.successor else "<not replaced>")
+        return _time(move.at), f"{move.namespace}/{move.name}", move.cause, move.from_node, to
+
+    causes = ", ".join(f"{count:,} {cause}" for cause, count in Counter(move.cause for move in moves).items())
+    table = _table(("AT", "POD", "CAUSE", "FROM", "TO"), list(map(row, moves)))
+    return _titled(f"Pods that left their nodes ({causes})", table)
 
 
 def _drain(drain: Drain) -> list[str]:
@@ -132,25 +119,17 @@ def _drain(drain: Drain) -> list[str]:
 
 
 def _dips(report: Report) -> list[str]:
-    """Daemons come and go with their nodes, and a Job's pods end."""
-    fell = [
-        each
-        for each in report.workloads
-        if each.availability.lowest < each.availability.before and each.kind not in ("DaemonSet", "Node", "Job")
-    ]
-    fell.sort(
-        key=lambda each: (each.availability.lowest / each.availability.before, -each.availability.seconds_at_lowest)
-    )
-    rows = [
-        (
-            f"{each.kind} {each.namespace}/{each.name}",
-            f"{seen.lowest} of {seen.before}",
-            _time(seen.seconds_at_lowest) + " and still" * (seen.timeline[-1][1] == seen.lowest),
-        )
-        for each in fell
-        for seen in [each.availability]
-    ]
+    lasting = {str(each): each.availability for each in report.workloads if each.kind not in _COMING_AND_GOING}
+    fell = {name: seen for name, seen in lasting.items() if seen.lowest < seen.before}
+    rows = []
+    for name, seen in sorted(fell.items(), key=lambda item: _depth(item[1])):
+        still = " and still" if seen.timeline[-1][1] == seen.lowest else ""
+        rows.append((name, f"{seen.lowest} of {seen.before}", _time(seen.seconds_at_lowest) + still))
     return _table(("WORKLOAD", "SERVING", "FOR"), rows)
+
+
+def _depth(seen: Availability) -> tuple[float, float]:
+    return seen.lowest / seen.before, -seen.seconds_at_lowest
 
 
 def _use(report: Report) -> list[str]:
@@ -181,25 +160,20 @@ def extra_nodes(report: Report) -> list[str]:
     for each in report.extra_nodes:
         about = filter(None, [each.pool and f"pool {each.pool}", each.zone, _size(each.allocatable)])
         lines.append(f"{each.count} like {each.like} ({', '.join(about)})")
-    beyond = f"No new node of an existing shape helps {_many(report.unhelped, 'waiting pod')}."
-    return [*_titled("More nodes are needed", lines), *[beyond] * bool(report.unhelped)]
+    lines = _titled("More nodes are needed", lines)
+    if report.unhelped:
+        lines.append(f"No new node of an existing shape helps {_many(report.unhelped, 'waiting pod')}.")
+    return lines
 
 
 def _why(why: Why) -> list[str]:
-    lines = [
-        f"{why.subject} {why.verdict}."
-        + (f" Of its pods, {why.pod}:" if why.pod and why.subject != f"Pod {why.pod}" else "")
-    ]
-    lines += [f"  {cause.stage}: {cause.message}" for cause in why.causes]
+    lines = [f"{cause.stage}: {cause.message}" for cause in why.causes]
     for group in why.nodes:
-        lines.append(f"  {group.reason} ({_many(len(group.nodes), 'node')})")
-        lines += [
-            f"    {line}" for line in _cut([": ".join(filter(None, each)) for each in group.nodes.items()], _MOST_NODES)
-        ]
-    return lines + [
-        f"  {line}"
-        for line in _titled("Any one of these helps, as tried in simulation", [f"- {each}" for each in why.changes])
-    ]
+        details = [f"{name}: {detail}" if detail else name for name, detail in group.nodes.items()]
+        lines += [f"{group.reason} ({_many(len(group.nodes), 'node')})", *_indented(_cut(details, _MOST_NODES))]
+    lines += _titled("Any one of these helps, as tried in simulation", [f"- {each}" for each in why.changes])
+    example = f" Of its pods, {why.pod}:" if why.pod and why.subject != f"Pod {why.pod}" else ""
+    return [f"{why.subject} {why.verdict}.{example}", *_indented(lines)]
 
 
 def _fit(answer: FitAnswer) -> Iterator[list[str]]:

@@ -14,7 +14,7 @@ async def why(copy: Copy, subject: str | None) -> WhyAnswer:
     """Without a subject, of the workloads that are not ready. Raises InputError."""
     inquiry = Inquiry(copy)
     if subject is None:
-        chosen = [each for each, count in inquiry.counts.items() if count.ready < count.desired]
+        chosen = [each for each, count in inquiry.counts.items() if count.is_short]
         if len(chosen) > _MOST_EXPLAINED:
             copy.warnings.append(
                 f"These are the first {_MOST_EXPLAINED} of {len(chosen)} workloads that are not ready."
@@ -24,11 +24,12 @@ async def why(copy: Copy, subject: str | None) -> WhyAnswer:
         pods = map(named, [*copy.api.stored(Pod).listed(), *dumped])
         chosen = [find(subject, [*inquiry.counts, *pods], copy.inputs.namespace)]
     copy.depends_on_placement()
-    copy.depends_on(*["ResourceQuota"] * any(each.kind != "Pod" for each in chosen))
-    return copy.qualified(WhyAnswer([await explained(inquiry, each) for each in chosen[:_MOST_EXPLAINED]]))
+    if any(each.kind != "Pod" for each in chosen):
+        copy.depends_on("ResourceQuota")
+    return copy.qualified(WhyAnswer([await _explained(inquiry, each) for each in chosen[:_MOST_EXPLAINED]]))
 
 
-async def explained(inquiry: Inquiry, subject: Workload) -> Why:
+async def _explained(inquiry: Inquiry, subject: Workload) -> Why:
     pod = inquiry.copy.api.stored(Pod).get(subject.name, subject.namespace) if subject.kind == "Pod" else None
     answer = await (inquiry.of_pod(pod) if pod else inquiry.of_workload(subject))
     if answer.causes and answer.causes[0].stage in ("quota", "admission"):

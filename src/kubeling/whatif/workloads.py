@@ -33,6 +33,10 @@ class Count(NamedTuple):
     desired: int
     ready: int
 
+    @property
+    def is_short(self) -> bool:
+        return self.ready < self.desired
+
 
 def _of_deployment(obj: Deployment) -> tuple[int, int]:
     """Until a rollout is through, the old pods do not count."""
@@ -105,10 +109,11 @@ def trouble_of(pod: Pod) -> str | None:
     if not pod.spec.node_name:
         return f"no scheduler named {pod.spec.scheduler_name} has looked at it"
     states = [status.state for status in (*pod.status.init_container_statuses, *pod.status.container_statuses)]
-    usual = (
-        "Terminating" if pod.metadata.deletion_timestamp else "Error" if pod.status.phase == "Failed" else "NotReady"
-    )
-    return pod.status.reason or next((state.waiting.reason for state in states if state.waiting), usual)
+    if reason := pod.status.reason or next((state.waiting.reason for state in states if state.waiting), ""):
+        return reason
+    if pod.metadata.deletion_timestamp:
+        return "Terminating"
+    return "Error" if pod.status.phase == "Failed" else "NotReady"
 
 
 def pods_by_workload(api: ApiServer) -> dict[Workload, list[Pod]]:

@@ -100,10 +100,8 @@ def _container_count(spec: PodSpec) -> int:
 
 def _time_to_ready(pod: Pod) -> float:
     """Negative if it cannot be told."""
-    ready, started = (
-        find_condition(pod.status.conditions, "Ready"),
-        pod.status.start_time or pod.metadata.creation_timestamp,
-    )
+    ready = find_condition(pod.status.conditions, "Ready")
+    started = pod.status.start_time or pod.metadata.creation_timestamp
     if not (is_ready(pod) and ready and ready.last_transition_time and started):
         return -1
     return (ready.last_transition_time - started).total_seconds()

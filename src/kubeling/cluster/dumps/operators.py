@@ -3,10 +3,10 @@
 from kubeling.api.core_v1 import Pod
 from kubeling.api.errors import AlreadyExists, NotFound
 from kubeling.api.meta_v1 import ObjectMeta, OwnerReference
-from kubeling.api.model import replace
 from kubeling.api.objects import controller_of, display, key_of
 from kubeling.cluster.dumps.dump import Dump
 from kubeling.cluster.dumps.inheritance import TEMPLATED
+from kubeling.cluster.dumps.owners import as_when_made
 from kubeling.rules.assumed_owners import is_assumed
 from kubeling.rules.pods import has_ended, has_lasting_name
 from kubeling.runtime.changes import Changed
@@ -60,12 +60,9 @@ class Operators:
         )
         try:
             if not is_assumed(owner, pod):
-                await self._client.get(
-                    await self._client.resource(owner.kind, api_version=owner.api_version), owner.name, meta.namespace
-                )
-            await self._client.create(
-                Pod(metadata=again, spec=replace(pod.spec, node_name="", ephemeral_containers=()))
-            )
+                kind = await self._client.resource(owner.kind, api_version=owner.api_version)
+                await self._client.get(kind, owner.name, meta.namespace)
+            await self._client.create(Pod(metadata=again, spec=as_when_made(pod.spec)))
         except (NotFound, AlreadyExists):
             return  # Its owner or its namespace has gone, or someone else was first.
         self._dump.assume(

@@ -5,7 +5,7 @@ from typing import Any
 
 from kubeling.api.apps_v1 import ControllerRevision, DaemonSet, Deployment, ReplicaSet, ReplicaSetSpec, StatefulSet
 from kubeling.api.conditions import find_condition
-from kubeling.api.core_v1 import Pod, PodTemplateSpec
+from kubeling.api.core_v1 import Pod, PodSpec, PodTemplateSpec
 from kubeling.api.meta_v1 import LabelSelector, ObjectMeta, OwnerReference
 from kubeling.api.model import Map, replace
 from kubeling.api.objects import Object, controller_of, controller_reference, display, key_of, with_metadata
@@ -44,6 +44,10 @@ def shared_labels(pods: list[Pod]) -> Map[str]:
     return Map({key: value for key, value in rest[0].items() if all(other.get(key) == value for other in rest)})
 
 
+def as_when_made(spec: PodSpec) -> PodSpec:
+    return replace(spec, node_name="", ephemeral_containers=())
+
+
 def _runs(pod: Pod, template: PodTemplateSpec) -> bool:
     images = {each.name: each.image for each in pod.spec.containers}
     return all(images.get(each.name) == each.image for each in template.spec.containers)
@@ -62,8 +66,7 @@ def _ensure_replica_set(dump: Dump, owner: OwnerReference, pods: list[Pod]) -> N
     ):
         template = with_labels(deployment.spec.template, {HASH_LABEL: digest})
     else:
-        spec = replace(pod.spec, node_name="", ephemeral_containers=())
-        template = PodTemplateSpec(metadata=ObjectMeta(labels=shared), spec=spec)
+        template = PodTemplateSpec(metadata=ObjectMeta(labels=shared), spec=as_when_made(pod.spec))
     meta = ObjectMeta(
         name=owner.name,
         namespace=namespace,

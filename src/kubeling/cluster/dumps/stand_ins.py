@@ -81,7 +81,7 @@ def _nodes(dump: Dump) -> Iterator[Object]:
             homeless.setdefault(name, []).append(pod)
     for name, pods in homeless.items():
         used = sum((Counter(pod_requests(pod)) for pod in pods), Counter(pods=len(pods))) | Counter(amounts(CAPACITY))
-        size = Map({resource: f"{amount}{'m' * (resource == 'cpu')}" for resource, amount in used.items()})
+        size = Map({resource: f"{amount}m" if resource == "cpu" else str(amount) for resource, amount in used.items()})
         labels = Map({key: value for pod in pods for key, value in pod.spec.node_selector.items()})
         yield core.Node(
             metadata=ObjectMeta(name=name, labels=kubelet_labels(name, labels)),

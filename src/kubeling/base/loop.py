@@ -62,7 +62,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
 
     def _wait(self, timeout: float | None, select: Callable[[float | None], _Ready]) -> _Ready:
         if timeout == 0:
-            return select(0)
+            return select(0) if self.flowing or self._holds else []  # Otherwise nobody waits for a socket.
         if self._idle and not self._holds:
             waiters, self._idle = self._idle, []
             for waiter in waiters:

@@ -6,11 +6,11 @@ import sys
 from functools import partial
 from statistics import median
 
-from tools.bench import growth, idle, in_process, kit, served
+from tools.bench import growth, idle, in_process, kit, pause, served
 from tools.bench.rows import Figure, scale_by
 from tools.clusters import Side
 
-ROWS = served.ROWS | in_process.ROWS | growth.ROWS | kit.ROWS | idle.ROWS
+ROWS = served.ROWS | pause.ROWS | in_process.ROWS | growth.ROWS | kit.ROWS | idle.ROWS
 Runs = dict[Side, list[list[Figure]]]
 _LINE = "{:<20}{:<29}{:>12}{:>12}{:>8}  {:<12}{}"
 

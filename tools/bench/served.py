@@ -10,7 +10,6 @@ from pathlib import Path
 
 from kubeling.base.loop import run_in_real_time
 from tools import clusters, reference
-from tools.api import Api
 from tools.bench import load, workloads
 from tools.bench.load import CONFIG_MAPS, DEPLOYMENTS, PODS, Load
 from tools.bench.rows import Figure, Row, Scaled
@@ -18,7 +17,7 @@ from tools.clusters import SIDES, Side
 from tools.processes import Process
 
 NODES, POD_COUNT = 1000, 3000
-_SECONDS_IDLE, _SECONDS_TO_A_FULL_COLLECTION = 5, 25
+_SECONDS_IDLE = 5
 
 
 @contextlib.contextmanager
@@ -99,34 +98,7 @@ def shapes(side: Side, scaled: Scaled) -> list[Figure]:
     ]
 
 
-def pause(side: Side, scaled: Scaled) -> list[Figure]:
-    """A health check waits for as long as the loop is busy with anything else."""
-    manifests = workloads.deployments(scaled(500), 100)
-    with (
-        tempfile.TemporaryDirectory() as home,
-        clusters.running(clusters.Layout(side, side, side, nodes=scaled(2000), up=()), Path(home)),
-    ):
-        api, waits = Api(Path(home, "kubeconfig")), []
-        for manifest in manifests:
-            name = api.create(manifest)["metadata"]["name"]
-            while manifest is manifests[-1] and api.read("deploy", name)["status"].get("readyReplicas") != 100:
-                waits.append(_seconds_to_answer(api))
-            waits.append(_seconds_to_answer(api))
-        deadline = time.monotonic() + _SECONDS_TO_A_FULL_COLLECTION
-        while time.monotonic() < deadline:
-            waits.append(_seconds_to_answer(api))
-    return [Figure("longest wait", max(waits) * 1000, "ms", "<= 100 ms")]
-
-
-def _seconds_to_answer(api: Api) -> float:
-    time.sleep(0.005)
-    started = time.monotonic()
-    api.get("/livez")
-    return time.monotonic() - started
-
-
 ROWS = {
-    "pause": Row(pause, ("ours",), "the longest wait for /livez while 50,000 pods are rolled out, and after"),
     "start": Row(start, SIDES, "start until kubectl answers, and idle memory"),
     "api": _under_load(api, "3,000 each of creates and gets, and ten lists, over 32 connections"),
     "schedule": _under_load(partial(schedule, "basic", ">= 6"), "3,000 pods onto 1,000 nodes"),

@@ -46,3 +46,21 @@ def test_workloads_that_are_refused_for_good_do_not_keep_a_busy_cluster_from_set
     cluster.advance("20m")
     cluster.settle()
     assert [each.status.replicas for each in cluster.list("deploy")] == [0, 0]
+
+
+def evicting(cluster):
+    return [node.metadata.name for node in cluster.list(Node) if "NoExecute" in [t.effect for t in node.spec.taints]]
+
+
+@pytest.mark.cluster(nodes=9)
+def test_a_node_that_cannot_be_tainted_holds_up_neither_its_zone_nor_another(cluster):
+    cluster.settle()
+    tainted = "has(object.spec.taints) && object.spec.taints.exists(t, t.effect == 'NoExecute')"
+    cluster.apply(refusal("nodes", "UPDATE", f"object.metadata.name == 'node-1' && {tainted}"))
+    for name in ("node-1", "node-2", "node-4"):
+        cluster.fail_node(name)
+    cluster.advance("2m")
+    assert evicting(cluster) == ["node-2", "node-4"]
+    relent(cluster)
+    cluster.settle()
+    assert evicting(cluster) == ["node-1", "node-2", "node-4"]

@@ -1,6 +1,9 @@
 """Unhealthy nodes get their NoExecute taint one at a time in each zone, and more slowly when many are down."""
 
+import asyncio
+
 from kubeling.api.core_v1 import Node, Taint
+from kubeling.api.errors import ApiError
 from kubeling.api.model import replace
 from kubeling.controllers.node_lifecycle import NAME, TAINT_WHEN_READY_IS, evicts
 from kubeling.rules.nodes import ZONE_LABEL, is_failed, readiness
@@ -63,21 +66,35 @@ class _Pacer:
         return _USUAL_INTERVAL
 
     async def _pace(self, key: str) -> None:
+        """A node whose update is refused does not hold up the others. The first refusal is raised at the end."""
+        refusals: list[ApiError] = []
         if not self._count("up") and self._count("down"):  # with nowhere to go, no pod is evicted
             for node in self._nodes.lookup(_BY_STATE, ("tainted", "")):
-                await self._set_taints(node, tuple(taint for taint in node.spec.taints if not evicts(taint)))
-            return
-        clock, index = self._runtime.env.clock, self._nodes.indexed(_BY_STATE)
-        for zone in [zone for state, zone in index if state == "waiting" and zone]:
-            if (interval := self._interval(zone)) is None or not (waiting := index.get(("waiting", zone))):
-                continue
-            node = self._nodes.objects[next(iter(waiting))]
-            if (due := self._last_taint.get(zone, 0) + interval) > clock.time() + 1e-6:
-                self._queue.add_at(key, due, work=is_failed(node), why="are tainting failed nodes, one at a time")
-                continue
-            taint = Taint(key=TAINT_WHEN_READY_IS[readiness(node)], effect="NoExecute", time_added=clock.now())
-            await self._set_taints(node, (*node.spec.taints, taint))
-            self._last_taint[zone] = clock.time()
+                await self._set_taints(node, tuple(taint for taint in node.spec.taints if not evicts(taint)), refusals)
+        else:
+            for zone in [zone for state, zone in self._nodes.indexed(_BY_STATE) if state == "waiting" and zone]:
+                await self._taint_one(key, zone, refusals)
+        if refusals:
+            raise refusals[0]
 
-    async def _set_taints(self, node: Node, taints: tuple[Taint, ...]) -> None:
-        await self._runtime.client.update(node, replace(node, spec=replace(node.spec, taints=taints)))
+    async def _taint_one(self, key: str, zone: str, refusals: list[ApiError]) -> None:
+        clock, waiting = self._runtime.env.clock, self._nodes.lookup(_BY_STATE, ("waiting", zone))
+        if (interval := self._interval(zone)) is None or not waiting:
+            return
+        if (due := self._last_taint.get(zone, 0) + interval) > clock.time() + 1e-6:
+            self._queue.add_at(key, due, work=is_failed(waiting[0]), why="are tainting failed nodes, one at a time")
+            return
+        for node in waiting:
+            taint = Taint(key=TAINT_WHEN_READY_IS[readiness(node)], effect="NoExecute", time_added=clock.now())
+            if await self._set_taints(node, (*node.spec.taints, taint), refusals):
+                self._last_taint[zone] = clock.time()
+                return
+
+    async def _set_taints(self, node: Node, taints: tuple[Taint, ...], refusals: list[ApiError]) -> bool:
+        await asyncio.sleep(0)  # there may be thousands
+        try:
+            await self._runtime.client.update(node, replace(node, spec=replace(node.spec, taints=taints)))
+        except ApiError as error:
+            refusals.append(error)
+            return False
+        return True

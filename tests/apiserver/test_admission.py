@@ -64,3 +64,9 @@ def test_a_plugin_is_switched_off_by_name(cluster):
         cluster.apply(pod("web", priorityClassName="absent"))
     with Cluster(nodes=0, disable="Priority") as lenient:
         assert lenient.apply(pod("web", priorityClassName="absent"))[0].spec.priority is None
+
+
+def test_a_quota_counts_neither_events_nor_what_has_no_namespace(cluster):
+    cluster.apply(quota(**{"count/events": "0", "count/nodes": "0", "secrets": "1"}))
+    assert cluster.get("quota", "quota").status.used == {"secrets": "0"}
+    assert cluster.apply(manifest("Event", "noted", involvedObject={"namespace": "default"}))

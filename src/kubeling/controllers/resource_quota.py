@@ -61,7 +61,7 @@ class _Accountant:
             self._kinds = EveryKind(self._runtime, self._handler_for, Changed.ANYTHING)
             await self._kinds.start()
             return
-        informers = {resource.name: informer for resource, informer in self._kinds.informers.items()}
+        informers = {each.name: informer for each, informer in self._kinds.informers.items() if each.namespaced}
         if not (informers and (quota := self._quotas.objects.get(key))):
             return
         counted = {name: counted_resource(name) for name in quota.spec.hard if counted_resource(name) in informers}

@@ -12,6 +12,7 @@ from kubeling.rules.quota import Usage, counted_resource, growth, in_scope, unst
 from kubeling.storage.store import Swap
 
 _CAN_GROW = ("pods", "pods/resize", "services", "persistentvolumeclaims", "persistentvolumeclaims/status")
+_NEVER_COUNTED = ("events", "events.events.k8s.io")
 
 
 class ResourceQuota(Plugin):
@@ -22,7 +23,8 @@ class ResourceQuota(Plugin):
 
     def applies(self, operation: Operation, resource: Resource[Any], subresource: str) -> bool:
         if operation == "CREATE":
-            return resource.namespaced and not subresource and "list" in resource.verbs
+            is_stored = resource.namespaced and not subresource and "list" in resource.verbs
+            return is_stored and resource.name not in _NEVER_COUNTED
         return super().applies(operation, resource, subresource)
 
     def validate(self, write: Write[Any]) -> None:

@@ -43,8 +43,9 @@ def among(value: str, listed: tuple[str, ...]) -> bool:
 def not_held(wanted: Iterable[PolicyRule], held: Sequence[PolicyRule]) -> list[str]:
     """Spelt as upstream spells them when it refuses an escalation."""
     verbs: dict[Access, list[str]] = {}
-    for access in itertools.chain.from_iterable(map(_accesses, wanted)):
-        if not any(allows(rule, access) for rule in held):
+    for asked, access in ((rule, access) for rule in wanted for access in _accesses(rule)):
+        # A rule for the empty name allows a request without a name, but does not hold for every name.
+        if not any(allows(rule, access) for rule in held if asked.resource_names or not rule.resource_names):
             # Upstream gathers the verbs of a resource, but not those of a path.
             verbs.setdefault(access if access.path is not None else access._replace(verb=""), []).append(access.verb)
     return sorted(_spelled(access, listed) for access, listed in verbs.items())

@@ -91,6 +91,13 @@ def test_nobody_grants_more_than_they_hold(target):
     assert send(target, binding("cluster-admin", "bob", to="ClusterRole"), headers=ANN).code == 201
 
 
+def test_a_rule_for_the_empty_name_is_no_licence_to_grant_every_name(target):
+    nameless = rule("get", "secrets", resourceNames=[""])
+    grant(target, "odd", rule("create", "roles", RBAC), nameless)
+    assert send(target, role("same", nameless), headers=ANN).code == 201
+    assert "not currently held" in why(send(target, role("wider", rule("get", "secrets")), headers=ANN))
+
+
 def test_a_review_names_the_binding_that_allows(target):
     grant(target, "reader", rule("get", "pods"))
     asked = {"resourceAttributes": {"verb": "get", "resource": "pods", "namespace": target.namespace}}

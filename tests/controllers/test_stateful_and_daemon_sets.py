@@ -114,3 +114,22 @@ def test_without_a_partition_a_pod_that_the_rollout_has_not_reached_comes_back_a
     cluster.delete(Pod, "db-0")
     cluster.settle()
     assert images(cluster) == ["app:1", "app:1", "app:2"]
+
+
+@pytest.mark.cluster(nodes=1)
+def test_a_new_daemon_set_does_not_inherit_the_back_off_of_an_old_one(cluster):
+    def fail_the_pod():
+        [name] = names(cluster.list(Pod))
+        cluster.patch(Pod, name, {"status": {"phase": "Failed"}}, subresource="status")
+        return name
+
+    cluster.apply(workload("DaemonSet", "logs"))
+    for _ in range(6):
+        cluster.advance("10s")
+        name = fail_the_pod()
+    assert cluster.get(Pod, name)
+    cluster.delete(DaemonSet, "logs")
+    cluster.settle()
+    cluster.apply(workload("DaemonSet", "logs"))
+    cluster.settle()
+    assert cluster.get(Pod, fail_the_pod()) is None

@@ -1,16 +1,16 @@
 """StatefulSets: pods with lasting names and claims, made, updated and removed in order."""
 
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable, Collection, Iterator, Mapping
 
 from kubeling.api.apps_v1 import ControllerRevision, StatefulSet, StatefulSetStatus
 from kubeling.api.core_v1 import PersistentVolumeClaim, Pod
 from kubeling.api.errors import ApiError
 from kubeling.api.model import replace
 from kubeling.api.objects import Key, with_metadata
-from kubeling.controllers.history import REVISION_LABEL, latest_revision, template_of, trim_history
+from kubeling.controllers.history import latest_revision, template_of, trim_history
 from kubeling.controllers.pod_control import is_available, pod_from
 from kubeling.controllers.stateful_set import identity
-from kubeling.controllers.stateful_set.plan import is_held_back, plan_pods, revisions_of
+from kubeling.controllers.stateful_set.plan import first_made_new, plan_pods, revisions_of
 from kubeling.rules.pods import is_ready
 from kubeling.runtime.changes import Changed
 from kubeling.runtime.context import Context
@@ -49,22 +49,23 @@ def _sets_claiming(claim: PersistentVolumeClaim, informers: Informers) -> Iterat
     name="statefulset",
 )
 async def stateful_set(owner: StatefulSet, ctx: Context) -> None:
-    if owner.metadata.deletion_timestamp or not (
-        update := await latest_revision(owner, "controller.kubernetes.io/hash", ctx)
-    ):
+    pods = {ordinal: pod for pod in ctx.owned(Pod) if (ordinal := identity.ordinal_of(owner, pod)) is not None}
+    wait = owner.spec.min_ready_seconds
+    available = {
+        ordinal for ordinal, pod in pods.items() if not pod.metadata.deletion_timestamp and is_available(pod, wait, ctx)
+    }
+    if owner.metadata.deletion_timestamp:
+        await ctx.set_status(owner, _counted(owner, owner.status, pods, available, ctx))
+        return
+    if not (update := await latest_revision(owner, "controller.kubernetes.io/hash", ctx)):
         return
     history = ctx.owned(ControllerRevision)
     current = next((each for each in history if each.metadata.name == owner.status.current_revision), update)
-    pods = {ordinal: pod for pod in ctx.owned(Pod) if (ordinal := identity.ordinal_of(owner, pod)) is not None}
-    available = {
-        ordinal
-        for ordinal, pod in pods.items()
-        if not pod.metadata.deletion_timestamp and is_available(pod, owner.spec.min_ready_seconds, ctx)
-    }
     plan = plan_pods(owner, pods, available, update.metadata.name)
+    first_new = first_made_new(owner, pods, current.metadata.name) if plan.create else 0
 
     async def create(ordinal: int) -> None:
-        revision = current if is_held_back(owner, ordinal, pods, current.metadata.name) else update
+        revision = current if ordinal < first_new else update
         pod = identity.with_identity(pod_from(template_of(revision), owner, ctx), owner, ordinal, revision)
         if await _provide_claims(owner, ordinal, None, ctx):
             await _announced("create", f"Pod {pod.metadata.name}", ctx.create(pod), owner, ctx)
@@ -72,40 +73,37 @@ async def stateful_set(owner: StatefulSet, ctx: Context) -> None:
     async def delete(ordinal: int) -> None:
         await _announced("delete", f"Pod {pods[ordinal].metadata.name}", ctx.delete(pods[ordinal]), owner, ctx)
 
+    status = replace(owner.status, current_revision=current.metadata.name, update_revision=update.metadata.name)
     try:
-        for ordinal, pod in pods.items():
-            await _provide_claims(owner, ordinal, pod, ctx)
-            if not (labels := identity.identity_labels(owner, ordinal)).items() <= pod.metadata.labels.items():
-                await ctx.update(pod, with_metadata(pod, labels=pod.metadata.labels | labels))
+        await _restore_identities(owner, pods, ctx)
         await ctx.for_each(plan.create, create)
         await ctx.for_each(plan.delete, delete)
     finally:
-        await ctx.set_status(owner, _status(owner, list(pods.values()), len(available), current, update, ctx))
-    used = {
-        current.metadata.name,
-        update.metadata.name,
-        *(pod.metadata.labels.get(REVISION_LABEL) for pod in pods.values()),
-    }
-    await trim_history(owner, [each for each in history if each.metadata.name not in used], ctx)
+        await ctx.set_status(owner, _counted(owner, status, pods, available, ctx))
+    await trim_history(owner, [current.metadata.name, update.metadata.name], lambda each: each.metadata.name, ctx)
+
+
+async def _restore_identities(owner: StatefulSet, pods: Mapping[int, Pod], ctx: Context) -> None:
+    if owner.spec.volume_claim_templates:
+        await ctx.for_each(list(pods), lambda ordinal: _provide_claims(owner, ordinal, pods[ordinal], ctx))
+    for ordinal, pod in pods.items():
+        if not (labels := identity.identity_labels(pod.metadata.name, ordinal)).items() <= pod.metadata.labels.items():
+            await ctx.update(pod, with_metadata(pod, labels=pod.metadata.labels | labels))
 
 
 async def _provide_claims(owner: StatefulSet, ordinal: int, pod: Pod | None, ctx: Context) -> bool:
     """Whether a new pod could use them: not while one is on its way out with an earlier pod."""
-    for wanted in identity.claims_of(owner, ordinal).values():
-        name = wanted.metadata.name
+    for template in owner.spec.volume_claim_templates:
+        name = identity.claim_name(template, owner, ordinal)
         if claim := ctx.get(PersistentVolumeClaim, name):
-            if not pod and (
-                claim.metadata.deletion_timestamp or any(each.kind == "Pod" for each in claim.metadata.owner_references)
-            ):
+            had = claim.metadata.owner_references
+            if not pod and (claim.metadata.deletion_timestamp or any(each.kind == "Pod" for each in had)):
                 return False
-            await ctx.update(
-                claim, with_metadata(claim, owner_references=identity.claim_owners(claim, owner, ordinal, pod))
-            )
+            if (owners := identity.claim_owners(claim, owner, ordinal, pod)) != had:
+                await ctx.update(claim, with_metadata(claim, owner_references=owners))
         elif pod is None or (pod.status.phase == "Pending" and not pod.metadata.deletion_timestamp):
-            claim = with_metadata(wanted, owner_references=identity.claim_owners(wanted, owner, ordinal, None))
-            await _announced(
-                "create", f"Claim {name} Pod {owner.metadata.name}-{ordinal}", ctx.create(claim), owner, ctx
-            )
+            made = ctx.create(identity.new_claim(template, owner, ordinal))
+            await _announced("create", f"Claim {name} Pod {owner.metadata.name}-{ordinal}", made, owner, ctx)
     return True
 
 
@@ -119,27 +117,23 @@ async def _announced(verb: str, what: str, write: Awaitable[object], owner: Stat
     ctx.event(owner, f"Successful{verb.title()}", f"{done} {'success' if what.startswith('Claim') else 'successful'}")
 
 
-def _status(
-    owner: StatefulSet,
-    pods: list[Pod],
-    available: int,
-    current: ControllerRevision,
-    update: ControllerRevision,
-    ctx: Context,
+def _counted(
+    owner: StatefulSet, status: StatefulSetStatus, pods: Mapping[int, Pod], available: Collection[int], ctx: Context
 ) -> StatefulSetStatus:
-    running = revisions_of(pods)
-    updated = running.count(update.metadata.name)
-    if owner.spec.update_strategy.type != "OnDelete" and len(pods) == updated == available == owner.spec.replicas:
-        current = update
+    """`status` names the revisions. Once the rollout is complete, the latest becomes the current one."""
+    running, current = revisions_of(pods.values()), status.current_revision
+    updated = running.count(status.update_revision)
+    if owner.spec.update_strategy.type != "OnDelete" and len(pods) == updated == len(available) == owner.spec.replicas:
+        current = status.update_revision
+    others, wait = [pods[ordinal] for ordinal in pods if ordinal not in available], owner.spec.min_ready_seconds
     return replace(
-        owner.status,
+        status,
         observed_generation=owner.metadata.generation,
         replicas=len(pods),
-        ready_replicas=sum(map(is_ready, pods)),
-        available_replicas=sum(is_available(pod, owner.spec.min_ready_seconds, ctx) for pod in pods),
-        current_replicas=running.count(current.metadata.name),
+        ready_replicas=len(available) + sum(map(is_ready, others)),
+        available_replicas=len(available) + sum(is_available(pod, wait, ctx) for pod in others),
+        current_replicas=running.count(current),
         updated_replicas=updated,
-        current_revision=current.metadata.name,
-        update_revision=update.metadata.name,
-        collision_count=owner.status.collision_count or 0,
+        current_revision=current,
+        collision_count=status.collision_count or 0,
     )

@@ -18,40 +18,35 @@ def ordinals(owner: StatefulSet) -> range:
     return range(start, start + (owner.spec.replicas or 0))
 
 
-def identity_labels(owner: StatefulSet, ordinal: int) -> dict[str, str]:
-    return {
-        "statefulset.kubernetes.io/pod-name": f"{owner.metadata.name}-{ordinal}",
-        "apps.kubernetes.io/pod-index": str(ordinal),
-    }
+def identity_labels(name: str, ordinal: int) -> dict[str, str]:
+    return {"statefulset.kubernetes.io/pod-name": name, "apps.kubernetes.io/pod-index": str(ordinal)}
 
 
-def claims_of(owner: StatefulSet, ordinal: int) -> dict[str, PersistentVolumeClaim]:
-    """By the name of the volume."""
+def claim_name(template: PersistentVolumeClaim, owner: StatefulSet, ordinal: int) -> str:
+    return f"{template.metadata.name}-{owner.metadata.name}-{ordinal}"
+
+
+def new_claim(template: PersistentVolumeClaim, owner: StatefulSet, ordinal: int) -> PersistentVolumeClaim:
     selected: Map[str] = owner.spec.selector.match_labels if owner.spec.selector else EMPTY
-    return {
-        template.metadata.name: PersistentVolumeClaim(
-            metadata=ObjectMeta(
-                name=f"{template.metadata.name}-{owner.metadata.name}-{ordinal}",
-                namespace=owner.metadata.namespace,
-                labels=template.metadata.labels | selected,
-                annotations=template.metadata.annotations,
-            ),
-            spec=template.spec,
-        )
-        for template in owner.spec.volume_claim_templates
-    }
+    meta = ObjectMeta(
+        name=claim_name(template, owner, ordinal),
+        namespace=owner.metadata.namespace,
+        labels=template.metadata.labels | selected,
+        annotations=template.metadata.annotations,
+        owner_references=claim_owners(PersistentVolumeClaim(), owner, ordinal, None),
+    )
+    return PersistentVolumeClaim(metadata=meta, spec=template.spec)
 
 
 def with_identity(pod: Pod, owner: StatefulSet, ordinal: int, revision: ControllerRevision) -> Pod:
-    name, claims = f"{owner.metadata.name}-{ordinal}", claims_of(owner, ordinal)
-    labels = pod.metadata.labels | identity_labels(owner, ordinal) | {REVISION_LABEL: revision.metadata.name}
+    name = f"{owner.metadata.name}-{ordinal}"
+    labels = pod.metadata.labels | identity_labels(name, ordinal) | {REVISION_LABEL: revision.metadata.name}
+    claims = {
+        template.metadata.name: PersistentVolumeClaimVolumeSource(claim_name=claim_name(template, owner, ordinal))
+        for template in owner.spec.volume_claim_templates
+    }
     volumes = (
-        *(
-            Volume(
-                name=volume, persistent_volume_claim=PersistentVolumeClaimVolumeSource(claim_name=claim.metadata.name)
-            )
-            for volume, claim in claims.items()
-        ),
+        *(Volume(name=volume, persistent_volume_claim=source) for volume, source in claims.items()),
         *(volume for volume in pod.spec.volumes if volume.name not in claims),
     )
     spec = replace(pod.spec, hostname=name, subdomain=owner.spec.service_name, volumes=volumes)

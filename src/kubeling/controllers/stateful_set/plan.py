@@ -22,13 +22,13 @@ def _first_updated(owner: StatefulSet) -> int:
     return ordinals(owner).start + ((rolling.partition or 0) if rolling else 0)
 
 
-def is_held_back(owner: StatefulSet, ordinal: int, pods: Mapping[int, Pod], current: str) -> bool:
-    """Whether a missing pod is made from the current revision, not the latest."""
+def first_made_new(owner: StatefulSet, pods: Mapping[int, Pod], current: str) -> int:
+    """A missing pod below this ordinal is made from the current revision, not the latest."""
     strategy = owner.spec.update_strategy
     if strategy.type == "RollingUpdate" and strategy.rolling_update is None:
         # With no partition, not even the default one, upstream goes by how far the rollout has come.
-        return ordinal < ordinals(owner).start + revisions_of(pods.values()).count(current)
-    return ordinal < _first_updated(owner)
+        return ordinals(owner).start + revisions_of(pods.values()).count(current)
+    return _first_updated(owner)
 
 
 def revisions_of(pods: Iterable[Pod]) -> list[str | None]:

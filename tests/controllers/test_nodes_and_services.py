@@ -171,3 +171,11 @@ def test_each_node_gets_a_pod_range_of_its_own_also_after_a_restart(cluster):
     ranges = [node.spec.pod_cidr for node in cluster.list(Node)]
     assert len(set(ranges)) == 5
     assert all(each.startswith("10.192.") and each.endswith(".0/24") for each in ranges)
+
+
+def test_a_slice_follows_the_zone_of_a_pods_node(cluster):
+    cluster.apply([service("web"), pod("web", nodeName="node-1")])
+    cluster.settle()
+    cluster.patch(Node, "node-1", {"metadata": {"labels": {"topology.kubernetes.io/zone": "moved"}}})
+    [piece] = cluster.list("endpointslices", labels="kubernetes.io/service-name=web")
+    assert [each.zone for each in piece.endpoints] == ["moved"]

@@ -18,13 +18,13 @@ Ports = tuple[tuple[ServicePort, int], ...]
 """A Service's ports, each with the number that it leads to on one pod."""
 
 
-def _services_of(pod: Pod, informers: Informers) -> Iterable[Key]:
+def services_of(pod: Pod, informers: Informers) -> Iterable[Key]:
     return map(key_of, informers[Service].selecting(pod)) if pod.status.pod_ip else ()
 
 
 BACKEND_CHANGES = watches(
     Pod,
-    _services_of,
+    services_of,
     when=Changed.LABELS | Changed.DELETION | Changed.POD_ADDRESS | Changed.POD_READINESS | Changed.POD_PHASE,
 )
 
@@ -35,7 +35,7 @@ def has_backends(service: Service) -> bool:
 
 def backends(service: Service, ctx: Context) -> Iterator[tuple[Pod, Ports]]:
     pods = ctx.cache(Pod).select(service.metadata.namespace, selector(service.spec.selector))
-    for pod in sorted(pods, key=key_of):
+    for pod in pods:
         if pod.status.pod_ip and not has_ended(pod):
             yield pod, _ports(service.spec.ports, pod.spec.containers, pod.spec.init_containers)
 
@@ -51,7 +51,7 @@ def _ports(ports: tuple[ServicePort, ...], containers: tuple[Container, ...], in
     return tuple((port, number) for port, number in zip(ports, numbers, strict=True) if number)
 
 
-def reference_to(pod: Pod) -> ObjectReference:
+def target_ref(pod: Pod) -> ObjectReference:
     return ObjectReference(kind="Pod", namespace=pod.metadata.namespace, name=pod.metadata.name, uid=pod.metadata.uid)
 
 

@@ -1,7 +1,7 @@
 """Which of a workload's pods to give up first."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 
 from kubeling.api.core_v1 import Pod
@@ -11,8 +11,8 @@ _PHASES = {"Unknown": 1, "Running": 2}
 _COST = "controller.kubernetes.io/pod-deletion-cost"
 
 
-def least_valuable_first(pods: Iterable[Pod], now: datetime, siblings: Iterable[Pod] = ()) -> list[Pod]:
-    """Unbound, pending, unready, cheap, on a node crowded with siblings, newly ready, restarted, young."""
+def pod_value(now: datetime, siblings: Iterable[Pod] = ()) -> Callable[[Pod], tuple[int | str, ...]]:
+    """A sort key: unbound, pending, unready, cheap, on a node crowded with siblings, newly ready, restarted, young."""
     crowding = Counter(pod.spec.node_name for pod in siblings)
 
     def age(moment: datetime | None) -> int:
@@ -33,4 +33,4 @@ def least_valuable_first(pods: Iterable[Pod], now: datetime, siblings: Iterable[
             pod.metadata.uid,
         )
 
-    return sorted(pods, key=value)
+    return value

@@ -1,5 +1,7 @@
 """A Service with a selector has Endpoints of the same name."""
 
+import heapq
+
 from kubeling.api.core_v1 import EndpointAddress, EndpointPort, Endpoints, EndpointSubset, Service
 from kubeling.api.errors import ApiError
 from kubeling.api.meta_v1 import ObjectMeta
@@ -11,8 +13,9 @@ from kubeling.controllers.backends import (
     has_backends,
     hostname_in,
     inherited_labels,
-    reference_to,
+    target_ref,
 )
+from kubeling.controllers.turns import in_turns
 from kubeling.rules.pods import is_ready
 from kubeling.runtime.context import Context
 from kubeling.runtime.controller import controller
@@ -42,7 +45,7 @@ async def endpoints(service: Service, ctx: Context) -> None:
     ctx.state(_Seen).add(ctx.key)
     if not has_backends(service):
         return
-    subsets, truncated = _subsets(service, ctx)
+    subsets, truncated = await _subsets(service, ctx)
     present = ctx.get(Endpoints, service.metadata.name)
     meta = present.metadata if present else ObjectMeta(name=service.metadata.name, namespace=service.metadata.namespace)
     meta = replace(
@@ -60,23 +63,23 @@ async def endpoints(service: Service, ctx: Context) -> None:
             raise
 
 
-def _subsets(service: Service, ctx: Context) -> tuple[tuple[EndpointSubset, ...], bool]:
+async def _subsets(service: Service, ctx: Context) -> tuple[tuple[EndpointSubset, ...], bool]:
     """One for each set of ports, and whether addresses were left out. The ready ones are kept first."""
     everyone = service.spec.publish_not_ready_addresses
-    serving = [
-        (everyone or is_ready(pod), pod, ports)
-        for pod, ports in backends(service, ctx)
+    serving = await in_turns(
+        (not (everyone or is_ready(pod)), pod.status.pod_ip, pod.metadata.name, pod, ports)
+        for pod, ports in await in_turns(backends(service, ctx))
         if (everyone or not pod.metadata.deletion_timestamp) and (ports or not service.spec.ports)
-    ]
+    )
     groups: dict[Ports, dict[bool, list[EndpointAddress]]] = {}
-    for ready, pod, ports in sorted(serving, key=lambda each: (not each[0], each[1].status.pod_ip))[:MOST_ADDRESSES]:
+    for unready, _, _, pod, ports in heapq.nsmallest(MOST_ADDRESSES, serving):
         address = EndpointAddress(
             ip=pod.status.pod_ip,
             hostname=hostname_in(service, pod),
             node_name=pod.spec.node_name,
-            target_ref=reference_to(pod),
+            target_ref=target_ref(pod),
         )
-        groups.setdefault(ports, {True: [], False: []})[ready].append(address)
+        groups.setdefault(ports, {True: [], False: []})[not unready].append(address)
     subsets = tuple(
         EndpointSubset(
             addresses=tuple(group[True]),

@@ -9,6 +9,7 @@ from kubeling.api.meta_v1 import OwnerReference
 from kubeling.api.model import replace
 from kubeling.api.objects import Key, Object, display, key_of, with_metadata
 from kubeling.api.resource import Resource
+from kubeling.controllers.turns import give_way
 from kubeling.rules.assumed_owners import is_assumed
 from kubeling.runtime.cache import Handler
 from kubeling.runtime.changes import Changed
@@ -62,15 +63,20 @@ class _Collector:
                 self._link((resource, key_of(new)), new)
             if new and (_is_finalizing(new, ORPHAN) or _is_finalizing(new, FOREGROUND)):
                 self._queue.add((resource, key_of(new)))
+            if new and _is_finalizing(new, FOREGROUND):
+                self._wake_dependents(new)
             if old and not new and old.metadata.uid in self._dependents:
                 if not flags & Changed.UNSERVED:
                     self._gone.add(old.metadata.uid)
-                for item in self._dependents[old.metadata.uid]:
-                    self._queue.add(item)
+                self._wake_dependents(old)
 
         for item in self._undecided:  # this may be the kind that it names
             self._queue.add(item)
         return changed
+
+    def _wake_dependents(self, owner: Object) -> None:
+        for item in self._dependents.get(owner.metadata.uid, ()):
+            self._queue.add(item)
 
     def _link(self, item: Item, obj: Object) -> None:
         for reference in obj.metadata.owner_references:
@@ -101,11 +107,11 @@ class _Collector:
         informer = self.kinds.informers.get(item[0])
         return None if informer is None else informer.objects.get(item[1])
 
-    def _dependents_of(self, owner: Object) -> Iterator[tuple[Item, Object]]:
-        """An object in another namespace is none, whatever it claims."""
-        for item in list(self._dependents.get(owner.metadata.uid, ())):
+    def _dependents_of(self, owner: Object) -> Iterator[Object]:
+        """Not to be kept over an `await`. An object in another namespace is none, whatever it claims."""
+        for item in self._dependents.get(owner.metadata.uid, ()):
             if (dependent := self._cached(item)) and owner.metadata.namespace in ("", dependent.metadata.namespace):
-                yield item, dependent
+                yield dependent
 
     async def _attend(self, item: Item) -> None:
         if (obj := self._cached(item)) is None:
@@ -119,35 +125,27 @@ class _Collector:
                 self._queue.add_at(item, self._runtime.env.clock.time() + 0.1, work=True, why="waits for all caches")
             elif ORPHAN in obj.metadata.finalizers:
                 await self._orphan_dependents(obj)
-            elif FOREGROUND in obj.metadata.finalizers:
-                await self._await_dependents(obj)
+            elif FOREGROUND in obj.metadata.finalizers and not self._is_blocked(obj):
+                await self._finalize(obj, FOREGROUND)
 
     async def _orphan_dependents(self, owner: Object) -> None:
-        for _, dependent in self._dependents_of(owner):
+        for count, dependent in enumerate(list(self._dependents_of(owner)), 1):
+            others = [each for each in dependent.metadata.owner_references if each.uid != owner.metadata.uid]
             with contextlib.suppress(NotFound):
-                await self._refer(
-                    dependent, [each for each in dependent.metadata.owner_references if each.uid != owner.metadata.uid]
-                )
+                await self._refer(dependent, others)
+            await give_way(count, 100)
         await self._finalize(owner, ORPHAN)
 
-    async def _await_dependents(self, owner: Object) -> None:
-        blocked = False
-        for item, dependent in self._dependents_of(owner):
-            if not dependent.metadata.deletion_timestamp:
-                self._queue.add(item)
-            references = dependent.metadata.owner_references
-            blocked = blocked or any(
-                each.uid == owner.metadata.uid and each.block_owner_deletion for each in references
-            )
-        if not blocked:
-            await self._finalize(owner, FOREGROUND)
+    def _is_blocked(self, owner: Object) -> bool:
+        references = (each for dependent in self._dependents_of(owner) for each in dependent.metadata.owner_references)
+        return any(each.uid == owner.metadata.uid and each.block_owner_deletion for each in references)
 
     async def _follow_owners(self, obj: Object) -> None:
         references = obj.metadata.owner_references
         states = [await self._state_of_owner(obj, reference) for reference in references]
         if staying := [reference for reference, state in zip(references, states, strict=True) if state == "present"]:
             await self._refer(obj, staying)
-        elif "waiting" in states and (dependents := [dependent for _, dependent in self._dependents_of(obj)]):
+        elif "waiting" in states and (dependents := list(self._dependents_of(obj))):
             if any(_is_finalizing(dependent, FOREGROUND) for dependent in dependents):  # they may wait on each other
                 obj = await self._refer(obj, [replace(each, block_owner_deletion=False) for each in references])
             await self._client.delete(obj, if_unchanged=True, propagation="Foreground")

@@ -10,6 +10,7 @@ from kubeling.api.errors import ApiError, NotFound
 from kubeling.api.model import replace
 from kubeling.api.objects import Object
 from kubeling.api.resource import Resource
+from kubeling.controllers.turns import in_turns
 from kubeling.runtime.changes import Changed
 from kubeling.runtime.every_kind import EveryKind, preferred_resources
 from kubeling.runtime.part import Runtime
@@ -106,7 +107,7 @@ class _Emptier:
         """Deletes the namespace's objects of one resource, and returns those that stay for now."""
         with contextlib.suppress(NotFound):
             present = (await self._client.list(resource, namespace)).items
-            if all(obj.metadata.deletion_timestamp for obj in present):
+            if all(await in_turns(obj.metadata.deletion_timestamp for obj in present)):
                 return present
             if "deletecollection" in resource.verbs:
                 await self._client.delete_all(resource, namespace)

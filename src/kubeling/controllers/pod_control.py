@@ -43,6 +43,8 @@ async def create_pods(owner: Object, pods: Sequence[Pod], ctx: Context) -> None:
 
 async def for_every_pod(pods: Sequence[Pod], write: Callable[[Pod], Awaitable[object]], ctx: Context) -> None:
     """A pod whose write is refused does not hold up the others. The first refusal is raised at the end."""
+    if not pods:
+        return
     refusals: list[ApiError] = []
 
     async def attempt(pod: Pod) -> None:

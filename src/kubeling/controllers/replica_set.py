@@ -1,5 +1,7 @@
 """ReplicaSets and ReplicationControllers: as many pods as were asked for."""
 
+import heapq
+
 from kubeling.api.apps_v1 import ReplicaSet, ReplicaSetCondition
 from kubeling.api.conditions import find_condition, without_condition
 from kubeling.api.core_v1 import Pod, PodTemplateSpec, ReplicationController, ReplicationControllerCondition
@@ -7,8 +9,9 @@ from kubeling.api.errors import ApiError
 from kubeling.api.model import replace
 from kubeling.api.objects import controller_of
 from kubeling.api.selectors import selector
-from kubeling.controllers.deletion_order import least_valuable_first
+from kubeling.controllers.deletion_order import pod_value
 from kubeling.controllers.pod_control import BURST, create_pods, delete_pods, is_available, pod_from
+from kubeling.controllers.turns import in_turns
 from kubeling.rules.pods import is_active, is_ready
 from kubeling.runtime.cache import matching
 from kubeling.runtime.changes import Changed
@@ -38,39 +41,39 @@ async def replication_controller(owner: ReplicationController, ctx: Context) -> 
 
 
 async def _replicate(owner: Replicated, template: PodTemplateSpec, ctx: Context) -> None:
-    pods = list(filter(is_active, ctx.owned(Pod)))
+    pods = await in_turns(filter(is_active, ctx.owned(Pod)))
     missing = 0 if owner.metadata.deletion_timestamp else (owner.spec.replicas or 0) - len(pods)
     try:
         if missing > 0:
             await create_pods(owner, [pod_from(template, owner, ctx)] * min(missing, BURST), ctx)
         elif missing < 0:
-            surplus = least_valuable_first(pods, ctx.now, _siblings(owner, ctx))[: min(-missing, BURST)]
-            await delete_pods(owner, surplus, ctx)
+            await delete_pods(owner, await _least_valuable(owner, pods, min(-missing, BURST), ctx), ctx)
     except ApiError as error:
         await _report(owner, template, pods, ctx, ("FailedCreate" if missing > 0 else "FailedDelete", str(error)))
         raise
     await _report(owner, template, pods, ctx)
 
 
-def _siblings(owner: Replicated, ctx: Context) -> list[Pod]:
-    """The pods of every ReplicaSet of the same Deployment. As upstream, none for one that has no controller."""
-    if (parent := controller_of(owner)) is None:
-        return []
-    family = ctx.cache(type(owner)).lookup(BY_CONTROLLER, parent.uid)
-    return [pod for member in family for pod in ctx.owned(Pod, by=member) if is_active(pod)]
+async def _least_valuable(owner: Replicated, pods: list[Pod], count: int, ctx: Context) -> list[Pod]:
+    """Siblings are the pods of the same Deployment. As upstream, a set that has no controller has none."""
+    family = ctx.cache(type(owner)).lookup(BY_CONTROLLER, parent.uid) if (parent := controller_of(owner)) else []
+    siblings = (pod for member in family for pod in ctx.owned(Pod, by=member) if is_active(pod))
+    values = await in_turns(map(pod_value(ctx.now, await in_turns(siblings)), pods))
+    return [pods[place] for place in heapq.nsmallest(count, range(len(pods)), key=values.__getitem__)]
 
 
 async def _report(
     owner: Replicated, template: PodTemplateSpec, pods: list[Pod], ctx: Context, failure: tuple[str, str] | None = None
 ) -> None:
-    ready, wait = list(filter(is_ready, pods)), owner.spec.min_ready_seconds
+    ready, wait = await in_turns(filter(is_ready, pods)), owner.spec.min_ready_seconds
+    available = sum(await in_turns(is_available(pod, wait, ctx) for pod in ready)) if wait else len(ready)
     status = replace(
         owner.status,
         observed_generation=owner.metadata.generation,
         replicas=len(pods),
         fully_labeled_replicas=len(matching(pods, selector(template.metadata.labels))),
         ready_replicas=len(ready),
-        available_replicas=sum(is_available(pod, wait, ctx) for pod in ready) if wait else len(ready),
+        available_replicas=available,
     )
     conditions: tuple[ReplicaSetCondition | ReplicationControllerCondition, ...] = status.conditions
     if failure is None:

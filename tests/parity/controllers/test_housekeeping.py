@@ -169,15 +169,23 @@ def test_a_service_gets_endpoints_and_slices(target):
 
 def test_endpoints_written_by_hand_are_mirrored(target):
     target.create(service("outside", selector=None))
-    target.create(
-        manifest("v1", "Endpoints", "outside", subsets=[{"addresses": [{"ip": "192.0.2.1"}], "ports": [{"port": 80}]}])
+    written = manifest(
+        "v1", "Endpoints", "outside", subsets=[{"addresses": [{"ip": "192.0.2.1"}], "ports": [{"port": 80}]}]
     )
-    eventually(
-        lambda: (
-            target.list("endpointslices")[0]["endpoints"]
-            == [{"addresses": ["192.0.2.1"], "conditions": {"ready": True}}]
-        )
-    )
+    written["metadata"]["annotations"] = {"note": "kept", "kubectl.kubernetes.io/last-applied-configuration": "{}"}
+    target.create(written)
+    [mirror] = eventually(lambda: target.list("endpointslices"))
+    assert mirror["endpoints"] == [{"addresses": ["192.0.2.1"], "conditions": {"ready": True}}]
+    assert mirror["metadata"]["annotations"] == {"note": "kept"}
+
+
+def test_a_pod_on_a_node_that_does_not_exist_is_in_no_slice(target):
+    target.create(pod("ghost", app="web", nodeName="nowhere"))
+    target.patch(target.path("pods", "ghost", "status"), {"status": {"podIP": "192.0.2.1"}}).ok()
+    target.create(pod("real", app="web"))
+    target.create(service("web"))
+    [piece] = eventually(lambda: [each for each in target.list("endpointslices") if each["endpoints"]])
+    assert [each["targetRef"]["name"] for each in piece["endpoints"]] == ["real"]
 
 
 def test_an_ephemeral_claim_is_made_bound_protected_and_released(target):

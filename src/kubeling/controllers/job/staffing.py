@@ -8,13 +8,19 @@ from kubeling.api.batch_v1 import Job
 from kubeling.api.core_v1 import Pod
 from kubeling.api.objects import with_metadata
 from kubeling.base.backoff import Backoff
-from kubeling.controllers.deletion_order import least_valuable_first
+from kubeling.controllers.deletion_order import pod_value
 from kubeling.controllers.job import indexes
 from kubeling.controllers.job.tally import TRACKING, Tally, has_failed, replaces_only_failed
 from kubeling.controllers.pod_control import BURST, pod_from
+from kubeling.runtime.changes import Changed
 from kubeling.runtime.context import Context
+from kubeling.runtime.indexes import BY_CONTROLLER, Index
 
 _AFTER_FAILURE = Backoff(10, 600)
+_TROUBLED_BY_JOB: Index[Pod] = Index(
+    lambda pod: BY_CONTROLLER.values(pod) if pod.status.phase == "Failed" or pod.metadata.deletion_timestamp else (),
+    Changed.OWNERS | Changed.POD_PHASE | Changed.DELETION,
+)
 
 
 def _wanted(job: Job, tally: Tally, active: list[Pod]) -> int:
@@ -26,11 +32,16 @@ def _wanted(job: Job, tally: Tally, active: list[Pod]) -> int:
     return max(min(job.spec.completions - tally.succeeded, parallelism), 0)
 
 
+def _has_strays(job: Job, active: list[Pod]) -> bool:
+    """Pods that have no index, or share one."""
+    return len({indexes.index_of(pod, job) for pod in active} - {None}) < len(active)
+
+
 def surplus(job: Job, tally: Tally, active: list[Pod], now: datetime) -> list[Pod]:
     wanted = _wanted(job, tally, active)
-    if len(active) <= wanted and not tally.is_indexed:
+    if len(active) <= wanted and not (tally.is_indexed and _has_strays(job, active)):
         return []
-    ranked, strays = least_valuable_first(active, now), []
+    ranked, strays = sorted(active, key=pod_value(now)), []
     if tally.is_indexed:
         best = {indexes.index_of(pod, job): pod.metadata.uid for pod in ranked}
         keep = {uid for index, uid in best.items() if index is not None}
@@ -73,10 +84,16 @@ def _ended_at(pod: Pod) -> float:
 
 def _is_backing_off(job: Job, tally: Tally, ctx: Context) -> bool:
     """The wait grows with the failures since the last success."""
-    pods = ctx.owned(Pod) if tally.failed or job.spec.pod_failure_policy else []
-    last_success = max((_ended_at(pod) for pod in pods if pod.status.phase == "Succeeded"), default=0)
-    failures = [end for pod in pods if has_failed(pod, job) and (end := _ended_at(pod)) >= last_success]
-    return bool(failures) and not ctx.reached(max(failures) + _AFTER_FAILURE.delay(len(failures)))
+    if not (tally.failed or job.spec.pod_failure_policy):
+        return False
+    ends = [_ended_at(pod) for pod in ctx.cache(Pod).lookup(_TROUBLED_BY_JOB, job.metadata.uid) if has_failed(pod, job)]
+    if not ends:
+        return False
+    latest, last_success = max(ends), 0.0
+    for pod in reversed(ctx.owned(Pod)):
+        if pod.status.phase == "Succeeded" and (last_success := max(last_success, _ended_at(pod))) > latest:
+            return False
+    return not ctx.reached(latest + _AFTER_FAILURE.delay(sum(end >= last_success for end in ends)))
 
 
 def _indexes_backing_off(job: Job, tally: Tally, ctx: Context) -> Iterator[int]:

@@ -1,7 +1,9 @@
 """CronJobs: a Job for each time that the schedule names."""
 
 import itertools
+from collections.abc import Iterator
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 from kubeling.api.batch_v1 import CronJob, CronJobStatus, Job
 from kubeling.api.conditions import is_true
@@ -69,19 +71,30 @@ async def _delete(cron: CronJob, job: Job, ctx: Context) -> None:
         ctx.event(cron, "SuccessfulDelete", f"Deleted job {job.metadata.name}")
 
 
+@lru_cache(4096)
+def _next_time(schedule: Schedule, after: datetime) -> datetime | None:
+    return next(schedule.times_after(after), None)
+
+
+def _times_since(moment: datetime, schedule: Schedule, ctx: Context) -> Iterator[datetime]:
+    """Those that have come. The CronJob is woken at the first that has not."""
+    while (time := _next_time(schedule, moment)) and ctx.reached(time):
+        yield (moment := time)
+
+
 def _latest_due(cron: CronJob, schedule: Schedule, ctx: Context) -> datetime | None:
     """Of the times that were missed, only the last is made up for."""
     since = cron.status.last_schedule_time or cron.metadata.creation_timestamp or ctx.now
     if (deadline := cron.spec.starting_deadline_seconds) is not None:
         since = max(since, ctx.now - timedelta(seconds=min(deadline, _LONGEST_DEADLINE) + 1))
-    missed = list(itertools.islice(itertools.takewhile(ctx.reached, schedule.times_after(since)), _MANY_MISSED + 1))
+    missed = list(itertools.islice(_times_since(since, schedule, ctx), _MANY_MISSED + 1))
     if len(missed) > _MANY_MISSED:
         message = "too many missed start times. Set or decrease .spec.startingDeadlineSeconds or check clock skew"
         ctx.event(cron, "TooManyMissedTimes", message, warning=True)
         # Rather than walk through years of them, look back from now, twice as far each time.
         span, missed = timedelta(minutes=1), []
         while not missed:
-            missed, span = list(itertools.takewhile(ctx.reached, schedule.times_after(ctx.now - span))), span * 2
+            missed, span = list(_times_since(ctx.now - span, schedule, ctx)), span * 2
     return missed[-1] if missed else None
 
 

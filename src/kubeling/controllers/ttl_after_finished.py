@@ -10,13 +10,9 @@ from kubeling.runtime.controller import controller
 
 def expiry(job: Job) -> datetime | None:
     if (ttl := job.spec.ttl_seconds_after_finished) is not None and not job.metadata.deletion_timestamp:
-        for condition in job.status.conditions:
-            if (
-                condition.type in ("Complete", "Failed")
-                and condition.status == "True"
-                and condition.last_transition_time
-            ):
-                return condition.last_transition_time + timedelta(seconds=ttl)
+        for each in job.status.conditions:
+            if each.type in ("Complete", "Failed") and each.status == "True" and each.last_transition_time:
+                return each.last_transition_time + timedelta(seconds=ttl)
     return None
 
 

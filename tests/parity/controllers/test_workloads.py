@@ -227,3 +227,17 @@ def test_an_autoscaler_enforces_its_bounds_without_metrics(target):
     wait_for_event(
         target, "web", "SuccessfulRescale", "New size: 2; reason: Current number of replicas below Spec.MinReplicas"
     )
+
+
+def test_a_workload_that_is_being_deleted_still_counts_its_pods(target):
+    for owner in (stateful_set("db", 1), job("batch", LONG)):
+        owner["metadata"]["finalizers"] = ["example.com/hold"]
+        target.create(owner)
+    wait_for_status(target, "sts", "db", readyReplicas=1)
+    wait_for_status(target, "jobs", "batch", ready=1)
+    for kind, name in (("sts", "db"), ("jobs", "batch")):
+        target.delete(target.path(kind, name), {"propagationPolicy": "Foreground"}).ok()
+    wait_for_status(target, "sts", "db", observedGeneration=2, replicas=0, readyReplicas=None, availableReplicas=0)
+    wait_for_status(target, "jobs", "batch", active=None, ready=0, terminating=0)
+    for kind, name in (("sts", "db"), ("jobs", "batch")):
+        target.patch(target.path(kind, name), {"metadata": {"finalizers": None}}).ok()

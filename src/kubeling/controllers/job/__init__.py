@@ -33,13 +33,18 @@ def _is_ours(job: Job) -> bool:
     return job.spec.managed_by in (None, "kubernetes.io/job-controller")
 
 
-@controller(Job, owns(Pod, adopt=True, when=Changed.STATUS | Changed.DELETION | Changed.FINALIZERS), only=_is_ours)
+def _is_running(job: Job) -> bool:
+    return _is_ours(job) and not is_finished(job)
+
+
+@controller(Job, owns(Pod, adopt=True, when=Changed.STATUS | Changed.DELETION | Changed.FINALIZERS), only=_is_running)
 async def job(job: Job, ctx: Context) -> None:
-    if is_finished(job) or job.metadata.deletion_timestamp:
-        return
     pods = ctx.cache(Pod).lookup(_OPEN_BY_JOB, job.metadata.uid)
     active = list(filter(is_active, pods))
     terminating = [pod for pod in pods if not (is_active(pod) or has_ended(pod))]
+    if job.metadata.deletion_timestamp:
+        await ctx.set_status(job, _with_counts(job.status, active, [], terminating))
+        return
     tally = Tally(job, pods)
     status = tally.status
     if not (status.start_time or job.spec.suspend):
@@ -53,14 +58,8 @@ async def job(job: Job, ctx: Context) -> None:
         status = _with_suspension(job, status, ctx)
     if not verdict and (deadline := deadline_of(replace(job, status=status))):
         ctx.reached(deadline)
-    status = replace(
-        status,
-        active=len(active) - len(leaving),
-        ready=sum(map(is_ready, active)) - sum(map(is_ready, leaving)),
-        terminating=len(terminating) + len(leaving),
-    )
 
-    job = await ctx.set_status(job, status)
+    job = await ctx.set_status(job, _with_counts(status, active, leaving, terminating))
     # A pod that is given up on has not failed, so it goes uncounted. One that a verdict stops does count.
     released = _releasable(job, tally, active, bool(verdict)) + ([] if verdict and verdict.type != SUCCESS else leaving)
     await for_every_pod(released, lambda pod: ctx.remove_finalizer(pod, TRACKING), ctx)
@@ -74,10 +73,20 @@ async def job(job: Job, ctx: Context) -> None:
         await create_pods(job, joining, ctx)
 
 
+def _with_counts(status: JobStatus, active: list[Pod], leaving: list[Pod], terminating: list[Pod]) -> JobStatus:
+    return replace(
+        status,
+        active=len(active) - len(leaving),
+        ready=sum(map(is_ready, active)) - sum(map(is_ready, leaving)),
+        terminating=len(terminating) + len(leaving),
+    )
+
+
 def _releasable(job: Job, tally: Tally, active: list[Pod], is_decided: bool) -> list[Pod]:
     """A failed pod carries its index's count of failures, so it stays until a successor has taken that over."""
-    succeeded_by = {indexes.index_of(pod, job) for pod in active} | tally.given_up
-    waiting = set() if is_decided else {index for index in tally.failures_of if index not in succeeded_by}
+    if is_decided or not tally.failures_of:
+        return tally.finished
+    waiting = tally.failures_of.keys() - {indexes.index_of(pod, job) for pod in active} - tally.given_up
     latest = {indexes.index_of(pod, job): pod for pod in tally.finished}
     return [
         pod for pod in tally.finished if not ((index := indexes.index_of(pod, job)) in waiting and latest[index] == pod)

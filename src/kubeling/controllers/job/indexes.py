@@ -1,6 +1,6 @@
 """The completion indexes of an indexed Job. Pure."""
 
-import itertools
+from bisect import bisect_right
 from collections.abc import Iterable
 
 from kubeling.api.batch_v1 import Job
@@ -28,19 +28,21 @@ def index_of(pod: Pod, job: Job) -> int | None:
 
 def index_set(text: str | None, job: Job) -> set[int]:
     """Without those beyond `completions`, which may have been lowered."""
-    spans = parse_indexes(text or "", 2**31)
-    return {
-        *itertools.chain.from_iterable(range(span.start, min(span.stop, job.spec.completions or 0)) for span in spans)
-    }
+    found: set[int] = set()
+    for span in parse_indexes(text, 2**31) if text else ():
+        found.update(range(span.start, min(span.stop, job.spec.completions or 0)))
+    return found
 
 
 def spelled(indexes: Iterable[int]) -> str:
     """Such as `0,1,3-5`."""
-    runs = (
-        [index for _, index in run]
-        for _, run in itertools.groupby(enumerate(sorted(indexes)), lambda pair: pair[1] - pair[0])
-    )
-    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 2 else ",".join(map(str, run)) for run in runs)
+    ordered, start = sorted(indexes), 0
+    runs: list[str] = []
+    while start < len(ordered):  # within a run, each index is as far ahead of its place as the first
+        end = bisect_right(range(len(ordered)), ordered[start] - start, start, key=lambda at: ordered[at] - at)
+        runs += [f"{ordered[start]}-{ordered[end - 1]}"] if end - start > 2 else map(str, ordered[start:end])
+        start = end
+    return ",".join(runs)
 
 
 def with_index_variable(pod: Pod) -> Pod:

@@ -22,7 +22,7 @@ class Verdict(NamedTuple):
 
 
 def is_finished(job: Job) -> bool:
-    return any(is_true(job.status.conditions, type) for type in FINAL.values())
+    return is_true(job.status.conditions, "Complete") or is_true(job.status.conditions, "Failed")
 
 
 def deadline_of(job: Job) -> datetime | None:

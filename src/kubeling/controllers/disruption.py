@@ -64,14 +64,14 @@ async def disruption(budget: PodDisruptionBudget, ctx: Context) -> None:
         )
         await _report(budget, replace(budget.status, disruptions_allowed=0), ctx, str(error))
         return
-    staying = await in_turns(pod for pod in pods if not pod.metadata.deletion_timestamp)
+    staying = [pod for pod in pods if not pod.metadata.deletion_timestamp]
     granted = budget.status.disrupted_pods
     disrupted = {
         name: granted[name]
         for pod in staying
         if (name := pod.metadata.name) in granted and not ctx.reached(granted[name] + _EVICTION_PATIENCE)
     }
-    healthy = sum(await in_turns(is_ready(pod) and pod.metadata.name not in disrupted for pod in staying))
+    healthy = sum(await in_turns((is_ready(pod) and pod.metadata.name not in disrupted for pod in staying), ctx.pace))
     status = replace(
         budget.status,
         observed_generation=budget.metadata.generation,
@@ -104,7 +104,7 @@ async def _expectation(budget: PodDisruptionBudget, pods: list[Pod], ctx: Contex
     least, most_down = budget.spec.min_available, budget.spec.max_unavailable
     if most_down is None and not isinstance(least, str):
         return (0, 0) if least is None else (len(pods), least)
-    owners = dict(await in_turns((controller_of(pod), pod) for pod in pods))
+    owners = dict(await in_turns(((controller_of(pod), pod) for pod in pods), ctx.pace))
     expected = sum(dict([await _scale_of(owner, pod, ctx) for owner, pod in owners.items() if owner]).values())
     if most_down is None:
         return expected, scaled(least, expected, round_up=True)

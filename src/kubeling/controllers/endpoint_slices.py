@@ -27,7 +27,7 @@ from kubeling.controllers.backends import (
     services_of,
     target_ref,
 )
-from kubeling.controllers.turns import give_way, in_turns
+from kubeling.controllers.turns import in_turns
 from kubeling.rules.nodes import ZONE_LABEL
 from kubeling.rules.pods import is_ready
 from kubeling.runtime.changes import Changed
@@ -42,7 +42,6 @@ _MANAGED_BY, _SERVICE_NAME = "endpointslice.kubernetes.io/managed-by", "kubernet
 
 _SKIP_MIRROR = "endpointslice.kubernetes.io/skip-mirror"
 _NOT_MIRRORED = ("kubectl.kubernetes.io/last-applied-configuration", "endpoints.kubernetes.io/last-change-trigger-time")
-_SLICES_PER_TURN = 5
 
 _Shape = tuple[str, tuple[EndpointPort, ...]]
 """An address type and ports: what all endpoints of one slice have in common."""
@@ -55,12 +54,12 @@ def _identity(endpoint: Endpoint) -> object:
     return endpoint.addresses, endpoint.target_ref
 
 
-async def _by_shape(members: Iterable[tuple[tuple[EndpointPort, ...], Endpoint]]) -> _Wanted:
+async def _by_shape(members: Iterable[tuple[tuple[EndpointPort, ...], Endpoint]], ctx: Context) -> _Wanted:
     wanted: _Wanted = {}
-    for count, (ports, endpoint) in enumerate(members, 1):
+    for ports, endpoint in members:
         family = "IPv6" if ":" in endpoint.addresses[0] else "IPv4"
         wanted.setdefault((family, ports), {})[_identity(endpoint)] = endpoint
-        await give_way(count)
+        await ctx.pace()
     return wanted
 
 
@@ -83,12 +82,13 @@ async def endpoint_slices(service: core.Service, ctx: Context) -> None:
     wanted: _Wanted = {}
     if has_backends(service):
         nodes, everyone = ctx.cache(core.Node), service.spec.publish_not_ready_addresses
-        wanted = await _by_shape(
+        members = (
             (_spelled(ports), _endpoint(service, pod, node))
             for pod, ports in backends(service, ctx)
             if (node := nodes.get(pod.spec.node_name)) or everyone
         )
-        wanted = wanted or {("IPv4", ()): {}}  # an empty slice says that the Service has been seen to
+        # An empty slice says that the Service has been seen to.
+        wanted = await _by_shape(members, ctx) or {("IPv4", ()): {}}
     await _publish(wanted, inherited_labels(service), None, "endpointslice-controller.k8s.io", ctx)
 
 
@@ -122,7 +122,7 @@ def _endpoint(service: core.Service, pod: core.Pod, node: core.Node | None) -> E
 async def endpoint_slice_mirroring(endpoints: core.Endpoints, ctx: Context) -> None:
     service, labels = ctx.get(core.Service, endpoints.metadata.name), endpoints.metadata.labels
     is_wanted = service and not service.spec.selector and labels.get(_SKIP_MIRROR) != "true"
-    wanted = await _by_shape(each for subset in endpoints.subsets if is_wanted for each in _mirrored(subset))
+    wanted = await _by_shape((each for subset in endpoints.subsets if is_wanted for each in _mirrored(subset)), ctx)
     annotations = endpoints.metadata.annotations.without(*_NOT_MIRRORED)
     await _publish(wanted, labels, annotations, "endpointslicemirroring-controller.k8s.io", ctx)
 
@@ -149,11 +149,11 @@ async def _publish(wanted: _Wanted, labels: Map[str], annotations: Map[str] | No
         for each in ctx.owned(EndpointSlice)
         if each.metadata.labels.get(_MANAGED_BY) == manager and not each.metadata.deletion_timestamp
     ]
-    contents = [each for shape in wanted for each in await _packed(shape, wanted[shape], present)]
+    contents = [each for shape in wanted for each in await _packed(shape, wanted[shape], present, ctx)]
     staying = {old.metadata.name for old, _, _ in contents if old}
     spare = [each for each in present if each.metadata.name not in staying]
     try:
-        for count, (old, (address_type, ports), members) in enumerate(contents, 1):
+        for old, (address_type, ports), members in contents:
             if old is None and spare and spare[-1].address_type == address_type:
                 old = spare.pop()
             base = old or ctx.child(
@@ -162,17 +162,19 @@ async def _publish(wanted: _Wanted, labels: Map[str], annotations: Map[str] | No
             notes = base.metadata.annotations if annotations is None else annotations
             new = replace(with_metadata(base, labels=labels, annotations=notes), ports=ports, endpoints=members)
             await (ctx.update(old, new) if old else ctx.create(new))
-            await give_way(count, _SLICES_PER_TURN)
+            await ctx.pace()
     except ApiError as error:
         if not error.has_cause("NamespaceTerminating"):
             raise
     await ctx.for_each(spare, ctx.delete)
 
 
-async def _packed(shape: _Shape, endpoints: dict[object, Endpoint], present: list[EndpointSlice]) -> list[_Content]:
+async def _packed(
+    shape: _Shape, endpoints: dict[object, Endpoint], present: list[EndpointSlice], ctx: Context
+) -> list[_Content]:
     homeless, alike = dict(endpoints), [old for old in present if (old.address_type, old.ports) == shape]
     kept = ([homeless.pop(each) for each in map(_identity, old.endpoints) if each in homeless] for old in alike)
-    homes = zip(alike, await in_turns(kept, _SLICES_PER_TURN), strict=True)
+    homes = zip(alike, await in_turns(kept, ctx.pace), strict=True)
     rest = iter(homeless.values())
     filled = [(old, (*members, *islice(rest, max(SLICE_SIZE - len(members), 0)))) for old, members in homes]
     contents: list[_Content] = [(old, shape, members) for old, members in filled if members]

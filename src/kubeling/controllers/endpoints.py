@@ -15,7 +15,6 @@ from kubeling.controllers.backends import (
     inherited_labels,
     target_ref,
 )
-from kubeling.controllers.turns import in_turns
 from kubeling.rules.pods import is_ready
 from kubeling.runtime.context import Context
 from kubeling.runtime.controller import controller
@@ -66,11 +65,11 @@ async def endpoints(service: Service, ctx: Context) -> None:
 async def _subsets(service: Service, ctx: Context) -> tuple[tuple[EndpointSubset, ...], bool]:
     """One for each set of ports, and whether addresses were left out. The ready ones are kept first."""
     everyone = service.spec.publish_not_ready_addresses
-    serving = await in_turns(
-        (not (everyone or is_ready(pod)), pod.status.pod_ip, pod.metadata.name, pod, ports)
-        for pod, ports in await in_turns(backends(service, ctx))
-        if (everyone or not pod.metadata.deletion_timestamp) and (ports or not service.spec.ports)
-    )
+    serving = []
+    for pod, ports in backends(service, ctx):
+        if (everyone or not pod.metadata.deletion_timestamp) and (ports or not service.spec.ports):
+            serving.append((not (everyone or is_ready(pod)), pod.status.pod_ip, pod.metadata.name, pod, ports))
+        await ctx.pace()
     groups: dict[Ports, dict[bool, list[EndpointAddress]]] = {}
     for unready, _, _, pod, ports in heapq.nsmallest(MOST_ADDRESSES, serving):
         address = EndpointAddress(

@@ -9,7 +9,6 @@ from kubeling.api.meta_v1 import OwnerReference
 from kubeling.api.model import replace
 from kubeling.api.objects import Key, Object, display, key_of, with_metadata
 from kubeling.api.resource import Resource
-from kubeling.controllers.turns import give_way
 from kubeling.rules.assumed_owners import is_assumed
 from kubeling.runtime.cache import Handler
 from kubeling.runtime.changes import Changed
@@ -129,11 +128,11 @@ class _Collector:
                 await self._finalize(obj, FOREGROUND)
 
     async def _orphan_dependents(self, owner: Object) -> None:
-        for count, dependent in enumerate(list(self._dependents_of(owner)), 1):
+        for dependent in list(self._dependents_of(owner)):
             others = [each for each in dependent.metadata.owner_references if each.uid != owner.metadata.uid]
             with contextlib.suppress(NotFound):
                 await self._refer(dependent, others)
-            await give_way(count, 100)
+            await self._runtime.env.clock.pace()
         await self._finalize(owner, ORPHAN)
 
     def _is_blocked(self, owner: Object) -> bool:

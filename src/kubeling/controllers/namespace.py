@@ -107,7 +107,8 @@ class _Emptier:
         """Deletes the namespace's objects of one resource, and returns those that stay for now."""
         with contextlib.suppress(NotFound):
             present = (await self._client.list(resource, namespace)).items
-            if all(await in_turns(obj.metadata.deletion_timestamp for obj in present)):
+            marks = (obj.metadata.deletion_timestamp for obj in present)
+            if all(await in_turns(marks, self._runtime.env.clock.pace)):
                 return present
             if "deletecollection" in resource.verbs:
                 await self._client.delete_all(resource, namespace)

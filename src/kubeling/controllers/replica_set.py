@@ -41,7 +41,7 @@ async def replication_controller(owner: ReplicationController, ctx: Context) -> 
 
 
 async def _replicate(owner: Replicated, template: PodTemplateSpec, ctx: Context) -> None:
-    pods = await in_turns(filter(is_active, ctx.owned(Pod)))
+    pods = list(filter(is_active, ctx.owned(Pod)))
     missing = 0 if owner.metadata.deletion_timestamp else (owner.spec.replicas or 0) - len(pods)
     try:
         if missing > 0:
@@ -58,22 +58,22 @@ async def _least_valuable(owner: Replicated, pods: list[Pod], count: int, ctx: C
     """Siblings are the pods of the same Deployment. As upstream, a set that has no controller has none."""
     family = ctx.cache(type(owner)).lookup(BY_CONTROLLER, parent.uid) if (parent := controller_of(owner)) else []
     siblings = (pod for member in family for pod in ctx.owned(Pod, by=member) if is_active(pod))
-    values = await in_turns(map(pod_value(ctx.now, await in_turns(siblings)), pods))
+    values = await in_turns(map(pod_value(ctx.now, await in_turns(siblings, ctx.pace)), pods), ctx.pace)
     return [pods[place] for place in heapq.nsmallest(count, range(len(pods)), key=values.__getitem__)]
 
 
 async def _report(
     owner: Replicated, template: PodTemplateSpec, pods: list[Pod], ctx: Context, failure: tuple[str, str] | None = None
 ) -> None:
-    ready, wait = await in_turns(filter(is_ready, pods)), owner.spec.min_ready_seconds
-    available = sum(await in_turns(is_available(pod, wait, ctx) for pod in ready)) if wait else len(ready)
+    ready, wait = await in_turns(filter(is_ready, pods), ctx.pace), owner.spec.min_ready_seconds
+    available = (is_available(pod, wait, ctx) for pod in ready)
     status = replace(
         owner.status,
         observed_generation=owner.metadata.generation,
         replicas=len(pods),
         fully_labeled_replicas=len(matching(pods, selector(template.metadata.labels))),
         ready_replicas=len(ready),
-        available_replicas=available,
+        available_replicas=sum(await in_turns(available, ctx.pace)) if wait else len(ready),
     )
     conditions: tuple[ReplicaSetCondition | ReplicationControllerCondition, ...] = status.conditions
     if failure is None:

@@ -1,6 +1,5 @@
 """Unhealthy nodes get their NoExecute taint one at a time in each zone, and more slowly when many are down."""
 
-import asyncio
 
 from kubeling.api.core_v1 import Node, Taint
 from kubeling.api.errors import ApiError
@@ -91,7 +90,7 @@ class _Pacer:
                 return
 
     async def _set_taints(self, node: Node, taints: tuple[Taint, ...], refusals: list[ApiError]) -> bool:
-        await asyncio.sleep(0)  # there may be thousands
+        await self._runtime.env.clock.pace()
         try:
             await self._runtime.client.update(node, replace(node, spec=replace(node.spec, taints=taints)))
         except ApiError as error:

@@ -43,6 +43,8 @@ class Context:
         """When this reconcile began, in seconds since the Unix epoch. All its decisions go by this one reading."""
         self.now: datetime = runtime.env.clock.now()
         """The same in whole seconds, as objects carry it."""
+        self.pace = runtime.env.clock.pace
+        """A long loop awaits this on every round, so that others get their turn."""
         self.client: Client = runtime.client
         """For live reads. The caches are not awaited after writes made through it."""
         self._runtime, self._queue, self._subject, self._component, self._states = (
@@ -163,7 +165,7 @@ class Context:
         if self.client.concurrency == 1:
             for item in items:
                 await write(item)
-                await self._runtime.env.clock.pace()
+                await self.pace()
             return
         done = 0
         while batch := items[done : done + min(done + 1, self.client.concurrency)]:

@@ -1,18 +1,24 @@
 """One attempt to place one pod, what filters find during it, and the what-ifs that they are asked about."""
 
 from collections.abc import Callable, Hashable
+from itertools import repeat
+from types import MethodType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from kubeling.api.core_v1 import Pod
-from kubeling.scheduler.nodes import Mask, Nodes, Numbers
+from kubeling.scheduler.nodes import Mask, Nodes, Numbers, Rows
 from kubeling.scheduler.pod_info import PodInfo
 
 if TYPE_CHECKING:
     from kubeling.scheduler.framework import Plugin
 
 V = TypeVar("V")
+Measure: TypeAlias = Callable[..., float]
+
+_MOST_MEASURES = 32
+_NONE = np.zeros(0)
 
 
 class Refusal(NamedTuple):
@@ -41,15 +47,32 @@ class Supposition:
 
     def __init__(self, pods: list[PodInfo], sign: int) -> None:
         self.pods = pods
-        self.rows = np.array([info.row for info in pods], np.intp)
-        self.signs = np.full(len(pods), sign, float)
-        self._measured: dict[Hashable, Numbers] = {}
+        self.rows = _rows(pods)
+        self.signs: Numbers = np.full(len(pods), sign, float)
+        self._measured: dict[tuple[Measure, Hashable], Numbers] = {}
 
-    def change(self, measure: Callable[..., float], arguments: tuple[Hashable, ...], size: int) -> Numbers:
-        if (values := self._measured.get((measure, arguments))) is None:
-            values = np.array([measure(info, *arguments) for info in self.pods], float)
-            self._measured[measure, arguments] = values
-        return np.bincount(self.rows, values * self.signs, size).astype(float, copy=False)
+    def extend(self, pods: list[PodInfo]) -> None:
+        """They count from the next `reuse`."""
+        self.pods += pods
+        self.rows = np.append(self.rows, _rows(pods))
+
+    def reuse(self, signs: Numbers) -> None:
+        """For another attempt. What a method measured is forgotten, since its object may have changed."""
+        self.signs = signs
+        latest = list(self._measured.items())[-_MOST_MEASURES:]
+        self._measured = {key: values for key, values in latest if not isinstance(key[0], MethodType)}
+
+    def measured(self, measure: Measure, *arguments: Hashable) -> Numbers:
+        """For each pod, whether or not it counts just now."""
+        values = self._measured.get((measure, arguments), _NONE)
+        if len(values) < len(self.pods):
+            more = map(measure, self.pods[len(values) :], *map(repeat, arguments))
+            values = self._measured[measure, arguments] = np.concatenate((values, np.fromiter(more, float)))
+        return values
+
+
+def _rows(pods: list[PodInfo]) -> Rows:
+    return np.array([info.row for info in pods], np.intp)
 
 
 class Attempt:
@@ -75,10 +98,11 @@ class Attempt:
         known: V = self.state[compute]
         return known
 
-    def adjusted(self, counts: Numbers, measure: Callable[..., float], *arguments: Hashable) -> Numbers:
+    def adjusted(self, counts: Numbers, measure: Measure, *arguments: Hashable) -> Numbers:
         """For filters that count pods: each node's count, with `measure(info, *arguments)` of the supposed ones."""
         for supposition in self.supposed:
-            counts = counts + supposition.change(measure, arguments, self._nodes.size)
+            changes = supposition.measured(measure, *arguments) * supposition.signs
+            counts = counts + np.bincount(supposition.rows, changes, self._nodes.size)
         return counts
 
     def pods_on(self, row: int) -> list[PodInfo]:

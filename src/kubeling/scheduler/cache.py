@@ -9,6 +9,7 @@ from kubeling.rules.pods import has_ended
 from kubeling.rules.requests import pod_requests
 from kubeling.runtime.changes import Changed
 from kubeling.scheduler.nodes import Nodes
+from kubeling.scheduler.nominees import Nominees
 from kubeling.scheduler.pod_info import PodInfo
 from kubeling.scheduler.tallies import Census, H, Selections
 
@@ -23,8 +24,7 @@ class Cache:
         self.nodes = Nodes()
         self.selections = Selections()
         self.placed: dict[str, PodInfo] = {}
-        self.nominees: dict[str, tuple[PodInfo, str]] = {}
-        """By UID, the pods for which preemption is making room, and where."""
+        self.nominees = Nominees(self.nodes)
         self._assumed: set[str] = set()
         self._censuses: dict[object, Census[Any]] = {}
 
@@ -40,6 +40,8 @@ class Cache:
     def on_node(self, old: Node | None, new: Node | None, flags: int) -> None:
         if node := new or old:
             self.nodes.put(node.metadata.name, new)
+        if not (old and new):
+            self.nominees.rows_moved()
 
     def on_pod(self, old: Pod | None, new: Pod | None, flags: int, *, stale_nomination: bool = False) -> None:
         if new is None or has_ended(new):
@@ -50,7 +52,7 @@ class Cache:
         elif (uid := new.metadata.uid) not in self.placed:
             restated = old is None or old.status.nominated_node_name != new.status.nominated_node_name
             node = new.status.nominated_node_name if restated and not stale_nomination else self.nominated(uid)
-            if node or uid in self.nominees:
+            if node or self.nominated(uid):
                 self.nominate(PodInfo(new), node)
 
     def assume(self, info: PodInfo, node: str) -> None:
@@ -71,19 +73,20 @@ class Cache:
             self._announce(info.pod, None, Changed.DELETED)
 
     def nominated(self, uid: str) -> str:
-        return self.nominees[uid][1] if uid in self.nominees else ""
+        return known[1] if (known := self.nominees.by_uid.get(uid)) else ""
 
     def nominate(self, info: PodInfo, node: str) -> None:
         """An empty name withdraws the nomination."""
-        was = self.nominees.get(info.uid)
+        was = self.nominees.by_uid.get(info.uid)
         if not was or was[1] != node or was[0].load != info.load or _labels(was[0]) != _labels(info):
             self._withdraw(info.uid)
             if node:
-                self.nominees[info.uid] = info, node
+                self.nominees.add(info, node)
                 self._announce(None, _on(info.pod, node), Changed.ADDED)
 
     def _withdraw(self, uid: str) -> None:
-        if was := self.nominees.pop(uid, None):
+        if was := self.nominees.by_uid.get(uid):
+            self.nominees.remove(uid)
             self._announce(_on(was[0].pod, was[1]), None, Changed.DELETED)
 
     def _bound(self, pod: Pod, flags: int) -> None:

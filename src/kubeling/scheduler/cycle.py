@@ -27,7 +27,7 @@ def judge(cache: Cache, plan: Plan, attempt: Attempt) -> Verdicts:
     """PreFilter and Filter."""
     nodes = cache.nodes
     narrowed, blanket = _pre_filter(cache, plan, attempt)
-    nominees = _nominees(cache, attempt) if cache.nominees else None
+    nominees = cache.nominees.rivals(attempt.info)
 
     def suppose(*supposed: Supposition) -> Verdicts:
         attempt.findings = narrowed.copy()
@@ -58,15 +58,6 @@ def _pre_filter(cache: Cache, plan: Plan, attempt: Attempt) -> tuple[Findings, s
         return [], ""
     reason = f"node(s) didn't satisfy plugin(s) [{' '.join(sorted(plugin.name for plugin in wanted))}]"
     return [(plugin, [Refusal(~mask, reason, final=True)]) for plugin, mask in wanted.items()], ""
-
-
-def _nominees(cache: Cache, attempt: Attempt) -> Supposition | None:
-    rivals, me = [], attempt.info
-    for info, node in cache.nominees.values():
-        if info.priority >= me.priority and info.uid != me.uid and node in cache.nodes.row_of:
-            info.row = cache.nodes.row_of[node]
-            rivals.append(info)
-    return Supposition(rivals, 1) if rivals else None
 
 
 def _filter(plan: Plan, attempt: Attempt, supposed: tuple[Supposition, ...]) -> None:
@@ -100,15 +91,14 @@ def scores(plan: Plan, attempt: Attempt, fitting: Mask) -> dict[Plugin, Numbers]
 
 def best(cache: Cache, plan: Plan, attempt: Attempt, fitting: Mask) -> Rows:
     """The rows that tie for first place, if any. A nominee takes its own node if that fits."""
-    if (
-        cache.nominees
-        and (row := cache.nodes.row_of.get(cache.nominated(attempt.info.uid))) is not None
-        and fitting[row]
-    ):
+    if (row := cache.nodes.row_of.get(cache.nominated(attempt.info.uid))) is not None and fitting[row]:
         return np.array([row])
-    if np.count_nonzero(fitting) < 2 or not (parts := list(scores(plan, attempt, fitting).values())):
+    if np.count_nonzero(fitting) < 2:
         return fitting.nonzero()[0]
-    total = np.where(fitting, sum(parts[1:], parts[0]), -np.inf)
+    total = np.zeros(len(fitting))
+    for score in scores(plan, attempt, fitting).values():
+        total += score
+    total[~fitting] = -np.inf
     winners: Rows = (total == total[total.argmax()]).nonzero()[0]
     return winners
 

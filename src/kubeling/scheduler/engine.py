@@ -15,7 +15,7 @@ from kubeling.scheduler.attempt import Attempt
 from kubeling.scheduler.binding import Binder, Placement
 from kubeling.scheduler.cache import Cache
 from kubeling.scheduler.evictions import evict
-from kubeling.scheduler.framework import Failure, Handle, Plugin, Remedy, Unschedulable
+from kubeling.scheduler.framework import Changed, Failure, Handle, Plugin, Remedy, Unschedulable
 from kubeling.scheduler.metrics import Meter
 from kubeling.scheduler.pod_info import PodInfo
 from kubeling.scheduler.profiles import Plan, PluginError, Profile, Setup
@@ -25,12 +25,13 @@ from kubeling.scheduler.starter import Starter
 from kubeling.scheduler.verdicts import summary
 
 _PATIENT_RETRIES = 8
+_RESHAPED = Changed.DELETED | Changed.LABELS | Changed.SPEC | Changed.NODE_ALLOCATABLE
 
 
 class Engine:
     def __init__(self, runtime: Runtime, setup: Setup) -> None:
         self._runtime, self._env = runtime, runtime.env
-        self._cache = Cache(lambda old, new, flags: self._on_event(Pod, old, new, flags))
+        self._cache = Cache(self._on_placed)
         self._handle = Handle(runtime, self._cache, self._retry)
         self._profiles = {name: Profile(layout, self._handle) for name, layout in setup.layouts.items()}
         self._queue: Queue = Queue(self._env, setup.backoff, next(iter(self._profiles.values())).sorter, self._on_ready)
@@ -51,6 +52,8 @@ class Engine:
     def _on_node(self, old: Node | None, new: Node | None, flags: int) -> None:
         self._cache.on_node(old, new, flags)
         self._on_event(Node, old, new, flags)
+        if old and flags & _RESHAPED:
+            self._wake_nominees(old.metadata.name)
 
     def _on_pod(self, old: Pod | None, new: Pod | None, flags: int) -> None:
         stale = False
@@ -62,6 +65,17 @@ class Engine:
             if waiting := self._handle.waiting.get(old.metadata.uid):
                 waiting.reject("removed")
         self._cache.on_pod(old, new, flags, stale_nomination=stale)
+
+    def _on_placed(self, old: Pod | None, new: Pod | None, flags: int) -> None:
+        self._on_event(Pod, old, new, flags)
+        if flags & Changed.EXISTENCE and (pod := new or old):
+            self._wake_nominees(pod.spec.node_name, but=pod.metadata.uid)
+
+    def _wake_nominees(self, node: str, but: str = "") -> None:
+        """A nominee looks again when its node changes: it may have room now, or be holding room in vain."""
+        for nominee in self._cache.nominees.on(node):
+            if nominee.uid != but and (entry := self._queue.entries.get(nominee.uid)):
+                self._queue.wake(entry)
 
     def _on_event(self, kind: object, old: Any, new: Any, flags: int) -> None:
         self._refused.clear()
@@ -124,14 +138,14 @@ class Engine:
 
     def _likeness(self, plan: Plan, pod: Pod) -> Hashable:
         judges = (*plan.pre_filter, *plan.filter, *(plugin for plugin in plan.post_filter if plugin in plan.plugins))
-        nominee = pod.metadata.uid in self._cache.nominees and pod.metadata.uid
+        nominee = self._cache.nominated(pod.metadata.uid) and pod.metadata.uid
         return judges, nominee, pod.spec.priority, *[plugin.reads(pod) for plugin in judges]
 
     def _turn_away(self, entry: Entry, diagnosis: cycle.Diagnosis) -> None:
         pod, first = entry.pod, not entry.attempts
         self._meter.attempted(entry, "unschedulable")
         for remedy in diagnosis.remedies:
-            if remedy.node or (remedy.node == "" and pod.metadata.uid in self._cache.nominees):
+            if remedy.node or (remedy.node == "" and self._cache.nominated(pod.metadata.uid)):
                 self._nominate(PodInfo(pod), remedy.node)
         self._reports.failed(pod, "Unschedulable", diagnosis.message, first=first)
         if remedies := [remedy for remedy in diagnosis.remedies if remedy.victims or remedy.action]:
@@ -142,8 +156,8 @@ class Engine:
 
     def _nominate(self, info: PodInfo, node: str) -> None:
         self._cache.nominate(info, node)
-        for rival, its_node in list(self._cache.nominees.values()):
-            if its_node == node and rival.priority < info.priority:
+        for rival in self._cache.nominees.on(node):
+            if rival.priority < info.priority:
                 self._cache.nominate(rival, "")
                 self._reports.nomination_changed(rival.pod)
                 if entry := self._queue.entries.get(rival.uid):

@@ -94,7 +94,7 @@ class InterPodAffinity(Plugin):
 
     def _shunned(self, attempt: Attempt) -> Mask | None:
         repelling = [(term, tally) for term, tally in attempt.once(self._aimed_at) if term.effect == "shuns"]
-        if not repelling and not attempt.supposed:
+        if not repelling and not any(each.measured(_has_terms).any() for each in attempt.supposed):
             return None
         counts = self._sum([(term.key, tally, 1) for term, tally in repelling])
         return attempt.adjusted(counts, self._repels, attempt) > 0
@@ -162,6 +162,10 @@ def _intersection(selections: list[Selection]) -> Selection:
     limits = [each.namespaces for each in selections if each.namespaces is not None]
     requirements = tuple(requirement for each in selections for requirement in each.selector.requirements)
     return Selection(frozenset.intersection(*limits) if limits else None, Selector(requirements))
+
+
+def _has_terms(info: PodInfo) -> bool:
+    return bool(_terms(info.pod))
 
 
 def _terms(pod: Pod) -> tuple[_Term, ...]:

@@ -3,33 +3,36 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
+from itertools import chain, compress, groupby, islice
+from operator import attrgetter
 from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
 
 from kubeling.api.conditions import find_condition
-from kubeling.api.core_v1 import Node, Pod
+from kubeling.api.core_v1 import Pod
 from kubeling.api.model import Struct
 from kubeling.api.policy_v1 import PodDisruptionBudget
 from kubeling.scheduler.attempt import Supposition
 from kubeling.scheduler.evictions import PREEMPTED
-from kubeling.scheduler.framework import Attempt, Changed, Plugin, Remedy, Wake
-from kubeling.scheduler.nodes import Mask, Rows
+from kubeling.scheduler.framework import Attempt, Plugin, Remedy
+from kubeling.scheduler.nodes import Mask
 from kubeling.scheduler.pod_info import PodInfo
 from kubeling.scheduler.verdicts import Verdicts, summary
 
 
-class _Candidate(NamedTuple):
-    row: int
-    victims: list[PodInfo]
-    violations: int
+class _Trial(NamedTuple):
+    """What the filters say of some nodes once all their lesser pods have gone."""
 
-    def cost(self) -> tuple[float, ...]:
-        foremost = min(self.victims, key=_importance)
-        # The offset makes every victim add to the sum, even one of negative priority.
-        priorities = sum(victim.priority + 2**31 for victim in self.victims)
-        return self.violations, foremost.priority, priorities, len(self.victims), -_importance(foremost)[1]
+    rows: list[int]
+    emptied: Verdicts
+
+
+class _Candidate(NamedTuple):
+    victims: tuple[PodInfo, ...]
+    violations: int
+    cost: tuple[float, ...]
 
 
 class DefaultPreemption(Plugin):
@@ -42,117 +45,109 @@ class DefaultPreemption(Plugin):
     args: Args
 
     def reads(self, pod: Pod) -> Hashable:
-        return pod.spec.priority, pod.spec.preemption_policy, self._nominated(pod) and pod.metadata.uid
-
-    def wakes(self) -> Iterable[Wake]:
-        """A nominee looks again when its node changes: it may have room now, or be holding room in vain."""
-        return [
-            Wake(Pod, Changed.EXISTENCE, lambda pod, old, new: (new or old).spec.node_name == self._nominated(pod)),
-            Wake(
-                Node,
-                Changed.DELETED | Changed.LABELS | Changed.SPEC | Changed.NODE_ALLOCATABLE,
-                lambda pod, old, _: old.metadata.name == self._nominated(pod),
-            ),
-        ]
+        return pod.spec.priority, pod.spec.preemption_policy
 
     def post_filter(self, attempt: Attempt, verdicts: Verdicts) -> Remedy:
-        curable = verdicts.curable()
+        info, curable = attempt.info, verdicts.curable()
         if attempt.pod.spec.preemption_policy == "Never":
             return Remedy("preemption: not eligible due to preemptionPolicy=Never.")
-        if self._awaits_victims(attempt.info, curable):
-            return Remedy("preemption: not eligible due to a terminating pod on the nominated node.", obstacles=(self,))
-        hopeful = curable & (self.nodes.by_pods(_lowest_priority) < attempt.info.priority)
-        candidates, reasons, obstacles = self._search(attempt.info, verdicts, hopeful, int(curable.sum()))
-        if candidates:
+        if self._awaits_victims(info, curable):
+            return Remedy("preemption: not eligible due to a terminating pod on the nominated node.")
+        hopeful = curable & (self.nodes.by_pods(_lowest_priority) < info.priority)
+        share = int(np.count_nonzero(curable)) * self.args.min_candidate_nodes_percentage // 100
+        enough = max(share, self.args.min_candidate_nodes_absolute, 1)
+        trials: list[_Trial] = []
+        if candidates := self._search(verdicts, self._clearable(info, verdicts, hopeful, enough, trials), enough):
             return self._cheapest(candidates)
-        reasons["No preemption victims found for incoming pod"] = int(np.count_nonzero(curable & ~hopeful))
-        reasons["Preemption is not helpful for scheduling"] = self.nodes.count - int(np.count_nonzero(curable))
-        return Remedy(f"preemption: {summary(self.nodes.count, reasons)}", node="", obstacles=tuple(obstacles))
-
-    def _nominated(self, pod: Pod) -> str:
-        return self.cache.nominated(pod.metadata.uid)
+        return self._no_remedy(trials, curable, hopeful)
 
     def _awaits_victims(self, info: PodInfo, curable: Mask) -> bool:
-        row = self.nodes.row_of.get(self._nominated(info.pod))
+        row = self.nodes.row_of.get(self.cache.nominated(info.uid))
         return row is not None and curable[row] and any(map(_is_preempted, self._lesser(row, info)))
 
     def _lesser(self, row: int, info: PodInfo) -> list[PodInfo]:
         return [other for other in self.nodes.pods[row].values() if other.priority < info.priority]
 
-    def _search(
-        self, info: PodInfo, verdicts: Verdicts, hopeful: Mask, curable: int
-    ) -> tuple[list[_Candidate], Counter[str], list[Plugin]]:
-        """As upstream, it starts at a random node and stops once it has enough candidates, one within all budgets."""
-        candidates: list[_Candidate] = []
-        reasons: Counter[str] = Counter()
-        obstacles: list[Plugin] = []
-        enough = max(
-            curable * self.args.min_candidate_nodes_percentage // 100, self.args.min_candidate_nodes_absolute, 1
-        )
-        for rows in self._batches(hopeful.nonzero()[0], enough):
-            lesser = {row: self._lesser(row, info) for row in rows.tolist()}
-            emptied = verdicts.suppose(Supposition([each for pods in lesser.values() for each in pods], -1))
-            among = np.zeros(self.nodes.size, bool)
-            among[rows] = True
-            reasons += emptied.reasons(among)
-            obstacles += [plugin for plugin, _ in emptied.first(among)]
-            candidates += self._reprieve(verdicts, {row: pods for row, pods in lesser.items() if emptied.fitting[row]})
-            if len(candidates) >= enough and not all(candidate.violations for candidate in candidates):
-                break
-        return candidates, reasons, obstacles
-
-    def _batches(self, rows: Rows, size: int) -> Iterator[Rows]:
+    def _clearable(
+        self, info: PodInfo, verdicts: Verdicts, hopeful: Mask, size: int, trials: list[_Trial]
+    ) -> Iterator[list[PodInfo]]:
+        """The lesser pods of each node that would fit without them. As upstream, it starts at a random node."""
+        rows = hopeful.nonzero()[0].tolist()
         if len(rows) > size:
-            rows = np.roll(rows, self.handle.runtime.env.streams["scheduler"].randrange(len(rows)))
-        return (rows[start : start + size] for start in range(0, len(rows), size))
+            first = self.handle.runtime.env.streams["scheduler"].randrange(len(rows))
+            rows = rows[first:] + rows[:first]
+        for start in range(0, len(rows), size):
+            batch = rows[start : start + size]
+            lesser = [self._lesser(row, info) for row in batch]
+            emptied = verdicts.suppose(Supposition(list(chain.from_iterable(lesser)), -1))
+            trials.append(_Trial(batch, emptied))
+            yield from compress(lesser, emptied.fitting[batch].tolist())
 
-    def _reprieve(self, verdicts: Verdicts, lesser: dict[int, list[PodInfo]]) -> list[_Candidate]:
-        """Gives each node its pods back one at a time, all nodes in step. Those that leave no room are the victims."""
-        if not lesser:
-            return []
-        lines = [self._in_order_of_mercy(pods) for pods in lesser.values()]
-        pods, guarded = zip(*(pair for line in lines for pair in line), strict=True)
-        places = np.concatenate([np.arange(len(line)) for line in lines])
-        gone = Supposition(list(pods), -1)
+    def _search(self, verdicts: Verdicts, clearable: Iterator[list[PodInfo]], enough: int) -> list[_Candidate]:
+        """As upstream, it stops once it has enough candidates, one of them within all budgets."""
+        candidates: list[_Candidate] = []
+        while all(each.violations for each in candidates) and (nodes := list(islice(clearable, enough))):
+            candidates += self._reprieve(verdicts, nodes)
+        return candidates
+
+    def _reprieve(self, verdicts: Verdicts, lines: list[list[PodInfo]]) -> list[_Candidate]:
+        """Gives each node its pods back one at a time, all nodes in step. Those that leave no room are the victims.
+
+        Those whose going would break a budget come back first, and then the more important.
+        """
+        guarded: set[PodInfo] = set()
+        for line in lines:
+            line.sort(key=_importance)
+        for line in lines if len(self.informers[PodDisruptionBudget]) else ():
+            guarded.update(self._over_budget(line))
+            line.sort(key=lambda info: info not in guarded)
+        gone = Supposition(list(chain.from_iterable(lines)), -1)
+        places = np.array([place for line in lines for place in range(len(line))])
         for place in range(max(map(len, lines))):
             turn = (places == place).nonzero()[0]
             gone.signs[turn] = 0
             gone.signs[turn[~verdicts.suppose(gone).fitting[gone.rows[turn]]]] = -1
-        victims: dict[int, list[int]] = {}
-        for index in gone.signs.nonzero()[0].tolist():
-            victims.setdefault(pods[index].row, []).append(index)
-        return [
-            _Candidate(row, [pods[i] for i in each], sum(guarded[i] for i in each)) for row, each in victims.items()
-        ]
+        by_node = groupby(compress(gone.pods, gone.signs.tolist()), attrgetter("row"))
+        return [_candidate(tuple(victims), guarded) for _, victims in by_node]
 
-    def _in_order_of_mercy(self, pods: list[PodInfo]) -> list[tuple[PodInfo, bool]]:
-        """Each with whether its going would break a budget. Those come first, and then the more important."""
-        budgets, spent = self.informers[PodDisruptionBudget], Counter[str]()
-
-        def breaks_budget(pod: Pod) -> bool:
-            broken = False
-            for budget in budgets.selecting(pod) if pod.metadata.labels else ():
+    def _over_budget(self, pods: list[PodInfo]) -> Iterator[PodInfo]:
+        """Those that would break a budget if they went in this order."""
+        spent = Counter[str]()
+        for info in pods:
+            meta = info.pod.metadata
+            for budget in self.informers[PodDisruptionBudget].selecting(info.pod) if meta.labels else ():
                 wanted, status = budget.spec.selector, budget.status
                 selective = wanted and (wanted.match_labels or wanted.match_expressions)
-                if selective and pod.metadata.name not in status.disrupted_pods:
+                if selective and meta.name not in status.disrupted_pods:
                     spent[budget.metadata.uid] += 1
-                    broken |= spent[budget.metadata.uid] > status.disruptions_allowed
-            return broken
-
-        ranked = sorted(pods, key=_importance)
-        if not len(budgets):
-            return [(info, False) for info in ranked]
-        return sorted([(info, breaks_budget(info.pod)) for info in ranked], key=lambda pair: not pair[1])
+                    if spent[budget.metadata.uid] > status.disruptions_allowed:
+                        yield info
 
     def _cheapest(self, candidates: list[_Candidate]) -> Remedy:
-        costs = [candidate.cost() for candidate in candidates]
-        least = min(costs)
-        ties = tuple(
-            Remedy(node=self.nodes.names[candidate.row], victims=tuple(candidate.victims))
-            for candidate, cost in zip(candidates, costs, strict=True)
-            if cost == least
-        )
-        return ties[0]._replace(ties=ties, obstacles=(self,))
+        least = min([each.cost for each in candidates])
+        cheapest = [each.victims for each in candidates if each.cost == least]
+        ties = tuple([Remedy("", victims[0].pod.spec.node_name, victims) for victims in cheapest])
+        return ties[0]._replace(ties=ties)
+
+    def _no_remedy(self, trials: list[_Trial], curable: Mask, hopeful: Mask) -> Remedy:
+        reasons: Counter[str] = Counter()
+        obstacles: list[Plugin] = []
+        for rows, emptied in trials:
+            among = np.zeros(self.nodes.size, bool)
+            among[rows] = True
+            reasons += emptied.reasons(among)
+            obstacles += [plugin for plugin, _ in emptied.first(among)]
+        reasons["No preemption victims found for incoming pod"] = int(np.count_nonzero(curable & ~hopeful))
+        reasons["Preemption is not helpful for scheduling"] = self.nodes.count - int(np.count_nonzero(curable))
+        return Remedy(f"preemption: {summary(self.nodes.count, reasons)}", node="", obstacles=tuple(obstacles))
+
+
+def _candidate(victims: tuple[PodInfo, ...], guarded: set[PodInfo]) -> _Candidate:
+    rank, started = min(map(_importance, victims))
+    violations = len(guarded.intersection(victims))
+    # The offset makes every victim add to the sum, even one of negative priority.
+    priorities = sum([victim.priority + 2**31 for victim in victims])
+    return _Candidate(victims, violations, (violations, -rank, priorities, len(victims), -started))
 
 
 def _importance(info: PodInfo) -> tuple[int, float]:

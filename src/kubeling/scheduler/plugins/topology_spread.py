@@ -135,19 +135,25 @@ class PodTopologySpread(Plugin):
         return self._scores(constraints, rated) * rated if rated.any() else None
 
     def _scores(self, constraints: tuple[_Constraint, ...], rated: Mask) -> Numbers:
-        crowding = self._crowding(constraints[0], rated)
+        """Arrays are changed in place where they can be: on a large cluster, making one costs more than filling it."""
+        count = int(np.count_nonzero(rated))
+        crowding = self._crowding(constraints[0], rated, count)
         for constraint in constraints[1:]:
-            crowding += self._crowding(constraint, rated)
+            crowding += self._crowding(constraint, rated, count)
         least, most = extremes(np.rint(crowding, out=crowding), rated)
         if not most:
             return crowding + MAX_SCORE
-        return np.floor((most + least - crowding) * float(MAX_SCORE) / most)
+        scores = np.subtract(most + least, crowding, out=crowding)
+        scores *= MAX_SCORE
+        scores /= most
+        return np.floor(scores, out=scores)
 
-    def _crowding(self, constraint: _Constraint, rated: Mask) -> Numbers:
+    def _crowding(self, constraint: _Constraint, rated: Mask, count: int) -> Numbers:
         """Each peer weighs more the more domains there are to choose from."""
-        nodes, peers, count = self.nodes, self.cache.selections[constraint.peers], int(np.count_nonzero(rated))
+        nodes, peers = self.nodes, self.cache.selections[constraint.peers]
         if constraint.key == _HOSTNAME:
-            crowding = peers.by_node(nodes.size, math.log(count + 2)) + (constraint.max_skew - 1.0)
+            crowding = peers.by_node(nodes.size, math.log(count + 2))
+            crowding += constraint.max_skew - 1.0
             if (unlabelled := nodes.derived(_unlabelled, (_HOSTNAME,))) is not None:
                 crowding[unlabelled] = 0
             return crowding

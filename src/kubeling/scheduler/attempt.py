@@ -46,7 +46,7 @@ class Supposition:
     """
 
     def __init__(self, pods: list[PodInfo], sign: int) -> None:
-        self.pods = pods
+        self.pods, self.are_coming = pods, sign > 0
         self.rows = _rows(pods)
         self.signs: Numbers = np.full(len(pods), sign, float)
         self._measured: dict[tuple[Measure, Hashable], Numbers] = {}

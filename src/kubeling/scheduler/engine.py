@@ -7,8 +7,10 @@ from typing import Any
 
 from kubeling.api.core_v1 import Node, Pod
 from kubeling.api.errors import ApiError
+from kubeling.api.objects import T
 from kubeling.base.environment import log
 from kubeling.rules.pods import is_active
+from kubeling.runtime.cache import Handler
 from kubeling.runtime.part import Runtime
 from kubeling.scheduler import cycle
 from kubeling.scheduler.attempt import Attempt
@@ -46,8 +48,19 @@ class Engine:
 
     async def start(self) -> None:
         await self._runtime.synced(Node, Pod)
-        self._runtime.subscribe(Node, self._on_node)
-        self._runtime.subscribe(Pod, self._on_pod)
+        self._running = True  # Nothing is decided until the whole cluster is known.
+        await self._follow(Node, self._on_node)
+        await self._follow(Pod, self._on_pod)
+        await self._run()
+
+    async def _follow(self, kind: type[T], handler: Handler[T]) -> None:
+        """What is already cached arrives a little at a time, so that a large cluster does not hold up the loop."""
+        self._runtime.subscribe(kind, handler, replay=False)
+        objects = self._runtime.informers[kind].objects
+        for key in list(objects):
+            if obj := objects.get(key):
+                handler(None, obj, Changed.ADDED)
+            await self._env.clock.pace()
 
     def _on_node(self, old: Node | None, new: Node | None, flags: int) -> None:
         self._cache.on_node(old, new, flags)

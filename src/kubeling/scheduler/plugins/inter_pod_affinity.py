@@ -94,7 +94,7 @@ class InterPodAffinity(Plugin):
 
     def _shunned(self, attempt: Attempt) -> Mask | None:
         repelling = [(term, tally) for term, tally in attempt.once(self._aimed_at) if term.effect == "shuns"]
-        if not repelling and not any(each.measured(_has_terms).any() for each in attempt.supposed):
+        if not repelling and not any(each.are_coming and each.measured(_has_terms).any() for each in attempt.supposed):
             return None
         counts = self._sum([(term.key, tally, 1) for term, tally in repelling])
         return attempt.adjusted(counts, self._repels, attempt) > 0

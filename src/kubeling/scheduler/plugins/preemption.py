@@ -96,11 +96,12 @@ class DefaultPreemption(Plugin):
         Those whose going would break a budget come back first, and then the more important.
         """
         guarded: set[PodInfo] = set()
+        has_budgets = len(self.informers[PodDisruptionBudget]) > 0
         for line in lines:
             line.sort(key=_importance)
-        for line in lines if len(self.informers[PodDisruptionBudget]) else ():
-            guarded.update(self._over_budget(line))
-            line.sort(key=lambda info: info not in guarded)
+            if has_budgets:
+                guarded.update(self._over_budget(line))
+                line.sort(key=lambda info: info not in guarded)
         gone = Supposition(list(chain.from_iterable(lines)), -1)
         places = np.array([place for line in lines for place in range(len(line))])
         for place in range(max(map(len, lines))):

@@ -30,6 +30,7 @@ from kubeling.runtime.queue import WorkQueue
 _ARRIVED = Changed.ADDED | Changed.POD_NODE
 _ORDERS = Changed.SPEC | Changed.DELETION
 _RESCRIPTED = Changed.ANNOTATIONS | Changed.LABELS
+_MOST_STARTS = 4096
 _EPHEMERAL = Family("kubelet_managed_ephemeral_containers", "Ephemeral containers in the pods of this agent's nodes.")
 
 
@@ -191,6 +192,8 @@ class PodWorkers:
         if status != pod.status:
             pod = await self._write(key, pod, status)
         if self._rest(key, worker) and like and is_ready(pod):
+            if len(self._starts) >= _MOST_STARTS:
+                self._starts.clear()
             self._starts[like] = Start(pod.metadata.uid, status, worker.time, worker.events)
         return pod
 

@@ -36,10 +36,15 @@ class Binder:
     ) -> None:
         self._handle, self._queue, self._meter, self._on_failure = handle, queue, meter, on_failure
         self._env = handle.runtime.env
-        self._bindings = WorkQueue(self._env, "scheduler", self._finish, workers=_BINDINGS_AT_ONCE)
+        self._due: dict[str, Placement] = {}
+        """By UID. The queue remembers its keys for a while, so they must be small."""
+        self._bindings: WorkQueue[str] = WorkQueue(
+            self._env, "scheduler", lambda uid: self._finish(self._due.pop(uid)), workers=_BINDINGS_AT_ONCE
+        )
 
     def begin(self, placement: Placement) -> None:
         plan, attempt, node = placement.plan, placement.attempt, placement.node
+        attempt.findings = []  # They are as long as the cluster, and many pods may be waiting to be bound.
         self._handle.cache.assume(attempt.info, node)
         waits = {}
         try:
@@ -58,7 +63,8 @@ class Binder:
         if waits or plan.pre_bind:  # These can take minutes, and must not hold up other pods.
             self._env.spawn(self._finish(placement), "scheduler")
         else:
-            self._bindings.add(placement)
+            self._due[attempt.info.uid] = placement
+            self._bindings.add(attempt.info.uid)
 
     async def _finish(self, placement: Placement) -> None:
         attempt, node, meta = placement.attempt, placement.node, placement.attempt.pod.metadata

@@ -20,6 +20,7 @@ from kubeling.api.core_v1 import (
 from kubeling.api.model import Map, Struct
 from kubeling.api.objects import controller_of
 from kubeling.api.selectors import Requirement, Selector, selector
+from kubeling.rules.nodes import ZONE_LABEL
 from kubeling.rules.placement import required_node_affinity, untolerated_taint
 from kubeling.scheduler.framework import MAX_SCORE, Attempt, Changed, Plugin, Refusal, Wake
 from kubeling.scheduler.node_selectors import meeting, selected
@@ -30,9 +31,7 @@ from kubeling.scheduler.tallies import Selection, is_selected, kin_of
 _HOSTNAME = "kubernetes.io/hostname"
 _SYSTEM_DEFAULTS = (
     TopologySpreadConstraint(topology_key=_HOSTNAME, when_unsatisfiable="ScheduleAnyway", max_skew=3),
-    TopologySpreadConstraint(
-        topology_key="topology.kubernetes.io/zone", when_unsatisfiable="ScheduleAnyway", max_skew=5
-    ),
+    TopologySpreadConstraint(topology_key=ZONE_LABEL, when_unsatisfiable="ScheduleAnyway", max_skew=5),
 )
 _OWNERS: dict[tuple[str, str], type[ReplicaSet | StatefulSet | ReplicationController]] = {
     ("apps/v1", "ReplicaSet"): ReplicaSet,
@@ -179,8 +178,9 @@ class PodTopologySpread(Plugin):
                 self.handle.retry(self)
 
     def _constraints(self, pod: Pod) -> _Constraints:
-        meta = pod.metadata
-        shape = (pod.spec, meta.namespace, meta.labels, meta.owner_references)
+        meta, spec = pod.metadata, pod.spec
+        wishes = (spec.topology_spread_constraints, spec.affinity, spec.node_selector, spec.tolerations)
+        shape = (wishes, meta.namespace, meta.labels, meta.owner_references)
         if (known := self._known.get(shape)) is None:
             if len(self._known) >= _MOST_REMEMBERED:
                 self._known.clear()

@@ -249,6 +249,12 @@ def test_a_node_turns_away_a_pod_for_which_it_has_no_room(cluster):
     assert status.message.endswith("cpu, requested: 3000, used: 6000, capacity: 8000")
 
 
+def test_a_node_turns_away_a_pod_for_another_system(cluster):
+    cluster.add_nodes(pool="windows", labels={"kubernetes.io/os": "windows"})
+    wrong, right = (run(cluster, pod(node, nodeName=node, os={"name": "windows"})) for node in ("node-1", "windows-1"))
+    assert (wrong.status.reason, right.status.phase) == ("PodOSNotSupported", "Running")
+
+
 def test_a_resize_waits_for_room_and_then_happens_in_place(cluster):
     def resize(cpu):
         wanted = [{"name": "app", "resources": {"requests": {"cpu": cpu}}}]

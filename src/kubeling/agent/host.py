@@ -114,6 +114,8 @@ class Host:
         spec = pod.spec
         if self.pressures and not is_critical(pod) and (self.pressures != ["MemoryPressure"] or is_expendable(pod)):
             return Verdict("Evicted", f"The node had condition: [{' '.join(self.pressures)}]. ")
+        if spec.os and spec.os.name != self.node.metadata.labels.get("kubernetes.io/os", spec.os.name):
+            return Verdict("PodOSNotSupported", "Failed to admit pod as the OS field doesn't match node OS")
         if short := self.shortage(pod, requests):
             return Verdict(f"OutOf{short[0]}", not_enough(*short))
         if (spec.node_selector or spec.affinity) and not placement.matches_node_affinity(spec, self.node):

@@ -21,7 +21,7 @@ from kubeling.api.core_v1 import (
 from kubeling.api.meta_v1 import ObjectMeta
 from kubeling.api.model import EMPTY, Map, replace
 from kubeling.api.quantity import canonical
-from kubeling.rules.nodes import PRESSURE
+from kubeling.rules.nodes import PRESSURE, ZONE_LABEL, readiness
 
 ZONES = ("zone-a", "zone-b", "zone-c")
 CAPACITY = Map({"cpu": "8", "memory": "32Gi", "ephemeral-storage": "100Gi", "pods": "110"})
@@ -65,7 +65,7 @@ def node_pool(
         place = {
             "kubeling.io/pool": pool,
             "topology.kubernetes.io/region": "local",
-            "topology.kubernetes.io/zone": zone,
+            ZONE_LABEL: zone,
         }
         return Node(
             metadata=ObjectMeta(name=name, labels=kubelet_labels(name, Map(place) | labels)), spec=spec, status=status
@@ -92,8 +92,7 @@ def nth_address(number: int) -> str:
 
 def is_silent(node: Node) -> bool:
     """Whether the control plane has given up hearing from it."""
-    ready = find_condition(node.status.conditions, "Ready")
-    return ready is not None and ready.status == "Unknown"
+    return readiness(node) == "Unknown"
 
 
 def was_registered_here(node: Node) -> bool:

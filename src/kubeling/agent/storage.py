@@ -8,7 +8,6 @@ from kubeling.api.core_v1 import (
     NodeSelector,
     NodeSelectorRequirement,
     NodeSelectorTerm,
-    ObjectReference,
     PersistentVolume,
     PersistentVolumeClaim,
     PersistentVolumeSpec,
@@ -21,24 +20,27 @@ from kubeling.api.objects import display, key_of
 from kubeling.api.quantity import amount
 from kubeling.api.storage_v1 import StorageClass
 from kubeling.client.protocol import Client
-from kubeling.rules.volumes import storage_class_of
+from kubeling.rules.nodes import ZONE_LABEL
+from kubeling.rules.references import reference_to
+from kubeling.rules.volumes import (
+    NO_PROVISIONER,
+    PROVISIONED_BY,
+    SELECTED_NODE,
+    STORAGE_PROVISIONER,
+    default_class,
+    storage_class_of,
+)
 from kubeling.runtime.context import Context
 from kubeling.runtime.controller import controller
 from kubeling.runtime.part import Runtime
 
 DRIVER = "simulated.kubeling.io"
-IS_DEFAULT = "storageclass.kubernetes.io/is-default-class"
 STANDARD = StorageClass(
-    metadata=ObjectMeta(name="standard", annotations=Map({IS_DEFAULT: "true"})),
+    metadata=ObjectMeta(name="standard", annotations=Map({"storageclass.kubernetes.io/is-default-class": "true"})),
     provisioner=DRIVER,
     allow_volume_expansion=True,
     volume_binding_mode="WaitForFirstConsumer",
 )
-
-_ASKED_OF = "volume.kubernetes.io/storage-provisioner"
-_SELECTED_NODE = "volume.kubernetes.io/selected-node"
-_PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
-_ZONE = "topology.kubernetes.io/zone"
 
 
 class DefaultStorageClass:
@@ -53,7 +55,7 @@ class DefaultStorageClass:
 async def make_way(client: Client, theirs: StorageClass) -> None:
     """A user's files may bring their own default class, or their own of the same name. Ours then goes."""
     ours = await client.find(StorageClass, STANDARD.metadata.name)
-    displaces = theirs.metadata.name == STANDARD.metadata.name or theirs.metadata.annotations.get(IS_DEFAULT) == "true"
+    displaces = theirs.metadata.name == STANDARD.metadata.name or default_class([theirs])
     if ours and displaces and ours.provisioner == DRIVER != theirs.provisioner:
         await client.delete(ours)
 
@@ -71,17 +73,17 @@ class Provisioner:
 @controller(PersistentVolumeClaim, component=DRIVER)
 async def provision(claim: PersistentVolumeClaim, ctx: Context) -> None:
     storage_class = ctx.get(StorageClass, storage_class_of(claim))
-    if not storage_class or storage_class.provisioner == "kubernetes.io/no-provisioner":
+    if not storage_class or storage_class.provisioner == NO_PROVISIONER:
         return
     if claim.spec.volume_name:
         await _expand(claim, ctx)
-    elif _ASKED_OF in claim.metadata.annotations and not claim.metadata.deletion_timestamp:
+    elif STORAGE_PROVISIONER in claim.metadata.annotations and not claim.metadata.deletion_timestamp:
         await _create_volume(claim, storage_class, ctx)
 
 
 async def _create_volume(claim: PersistentVolumeClaim, storage_class: StorageClass, ctx: Context) -> None:
     meta, provisioner, name = claim.metadata, storage_class.provisioner, f"pvc-{claim.metadata.uid}"
-    waits = storage_class.volume_binding_mode == "WaitForFirstConsumer" and _SELECTED_NODE not in meta.annotations
+    waits = storage_class.volume_binding_mode == "WaitForFirstConsumer" and SELECTED_NODE not in meta.annotations
     if waits or ctx.get(PersistentVolume, name):
         return
     if claim.spec.selector:
@@ -95,9 +97,7 @@ async def _create_volume(claim: PersistentVolumeClaim, storage_class: StorageCla
         capacity=Map(storage=claim.spec.resources.requests["storage"]),
         csi=CSIPersistentVolumeSource(driver=DRIVER if "/" in provisioner else provisioner, volume_handle=name),
         access_modes=claim.spec.access_modes,
-        claim_ref=ObjectReference(
-            api_version="v1", kind=claim.kind, namespace=meta.namespace, name=meta.name, uid=meta.uid
-        ),
+        claim_ref=reference_to(claim),
         persistent_volume_reclaim_policy=storage_class.reclaim_policy or "Delete",
         storage_class_name=storage_class.metadata.name,
         mount_options=storage_class.mount_options,
@@ -105,7 +105,7 @@ async def _create_volume(claim: PersistentVolumeClaim, storage_class: StorageCla
         volume_attributes_class_name=claim.spec.volume_attributes_class_name or None,
         node_affinity=VolumeNodeAffinity(required=NodeSelector(node_selector_terms=terms)) if terms else None,
     )
-    annotations = Map({_PROVISIONED_BY: provisioner})
+    annotations = Map({PROVISIONED_BY: provisioner})
     await ctx.create(PersistentVolume(metadata=ObjectMeta(name=name, annotations=annotations), spec=spec))
     ctx.event(claim, "ProvisioningSucceeded", f"Successfully provisioned volume {name}")
 
@@ -116,7 +116,7 @@ def _topology(claim: PersistentVolumeClaim, storage_class: StorageClass, ctx: Co
         {each.key: each.values for each in term.match_label_expressions} for term in storage_class.allowed_topologies
     ]
     if not any(mode.endswith("Many") for mode in claim.spec.access_modes) and (zone := _zone(claim, allowed, ctx)):
-        allowed = [{_ZONE: (zone,)}]
+        allowed = [{ZONE_LABEL: (zone,)}]
     return tuple(
         NodeSelectorTerm(
             match_expressions=tuple(
@@ -129,12 +129,12 @@ def _topology(claim: PersistentVolumeClaim, storage_class: StorageClass, ctx: Co
 
 def _zone(claim: PersistentVolumeClaim, allowed: list[dict[str, tuple[str, ...]]], ctx: Context) -> str:
     """That of the node chosen for its pod. Without one, a StatefulSet's claims take the zones in turn."""
-    if node := ctx.get(Node, claim.metadata.annotations.get(_SELECTED_NODE, "")):
-        return node.metadata.labels.get(_ZONE, "")
+    if node := ctx.get(Node, claim.metadata.annotations.get(SELECTED_NODE, "")):
+        return node.metadata.labels.get(ZONE_LABEL, "")
     zones = {
-        labels[_ZONE]
+        labels[ZONE_LABEL]
         for labels in (each.metadata.labels for each in ctx.cache(Node))
-        if _ZONE in labels and any(all(labels.get(key) in term[key] for key in term) for term in allowed or [{}])
+        if ZONE_LABEL in labels and any(all(labels.get(key) in term[key] for key in term) for term in allowed or [{}])
     }
     ordinal = claim.metadata.name.rpartition("-")[2]
     return sorted(zones)[int(ordinal) % len(zones) if ordinal.isdigit() else 0] if zones else ""
@@ -155,6 +155,6 @@ async def _expand(claim: PersistentVolumeClaim, ctx: Context) -> None:
 
 @controller(PersistentVolume, only=lambda volume: volume.status.phase == "Released", component=DRIVER)
 async def reclaim(volume: PersistentVolume, ctx: Context) -> None:
-    provisioned = _PROVISIONED_BY in volume.metadata.annotations and not volume.metadata.deletion_timestamp
+    provisioned = PROVISIONED_BY in volume.metadata.annotations and not volume.metadata.deletion_timestamp
     if provisioned and volume.spec.persistent_volume_reclaim_policy == "Delete":
         await ctx.delete(volume, if_unchanged=True)

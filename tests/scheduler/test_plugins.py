@@ -1,6 +1,8 @@
 """Configuration files, and plugins of a user's own."""
 
+import gc
 import re
+import weakref
 from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,7 +14,7 @@ from kubeling.api.errors import ServiceUnavailable
 from kubeling.cli import main
 from kubeling.scheduler import Scheduler
 from kubeling.scheduler.framework import Plugin, Refusal, Unschedulable, Wake, node_filter
-from tests.scheduler.building import HOST, deployment, manifest, node_of, pod, refusal, scheduled
+from tests.scheduler.building import HOST, deployment, manifest, node_of, pod, priority, ranked, refusal, scheduled
 
 GANG = Path(__file__).parents[2] / "examples/gang.py"
 PACKING = {"name": "NodeResourcesFit", "args": {"scoringStrategy": {"type": "MostAllocated"}}}
@@ -231,3 +233,40 @@ def test_an_explanation_has_every_objection_with_its_numbers(cluster):
     assert (explanation.requests["cpu"], explanation.nodes["node-3"].free["cpu"]) == (2000, 1400)
     assert explanation.nodes["node-3"].objections == [("NodeResourcesFit", "Insufficient cpu", False)]
     assert [each.plugin for each in explanation.nodes["node-1"].objections] == ["NodeAffinity"]
+
+
+def test_nothing_of_an_attempt_is_kept_once_the_pod_is_bound(start):
+    alive = weakref.WeakSet()
+
+    class Note:
+        pass
+
+    class Noting(Plugin):
+        def reserve(self, attempt, node):
+            alive.add(attempt.state.setdefault(self, Note()))
+
+    cluster = start(scheduler=Scheduler(plugins=[Noting]))
+    cluster.apply(pod("a"))
+    gc.collect()
+    assert node_of(cluster, "a")
+    assert not alive
+
+
+def test_a_nominee_is_weighed_once_however_many_pods_are_tried_beside_it(start):
+    weighed = Counter()
+
+    def weigh(info):
+        weighed[info.pod.metadata.name] += 1
+        return 0
+
+    class Weighing(Plugin):
+        def filter(self, attempt):
+            yield Refusal(attempt.adjusted(self.nodes.free["pods"], weigh) < 0, "never")
+
+    cluster = start(1, scheduler=Scheduler(plugins=[Weighing]))
+    cluster.script(name="victim", stop_after="never")
+    cluster.apply([priority(9), pod("victim", "8")])
+    cluster.advance("1s")
+    cluster.apply([pod("urgent", "8", **ranked(9)), *(pod(f"small-{i}", f"{i}m") for i in range(1, 6))])
+    assert refusal(cluster, "small-5") == "1 Insufficient cpu"
+    assert weighed["urgent"] == 1

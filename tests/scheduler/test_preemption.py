@@ -95,3 +95,23 @@ def test_the_room_is_given_up_when_the_nominee_is_deleted(half_cleared):
 def test_a_greater_preemptor_takes_the_nomination(half_cleared):
     half_cleared.apply(pod("greater", "8", **ranked(9)))
     assert [nominated(half_cleared, name) for name in ("urgent", "greater")] == ["", "node-1"]
+
+
+def test_a_nomination_holds_while_nodes_come_and_go(half_cleared):
+    half_cleared.delete("nodes", "node-2")
+    half_cleared.apply(manifest("v1", "Node", "node-3", spec={"unschedulable": True}))
+    half_cleared.apply(pod("late", "1"))
+    assert (nominated(half_cleared, "urgent"), node_of(half_cleared, "late")) == ("node-1", "")
+
+
+def test_the_search_goes_on_until_some_node_is_within_all_budgets(start):
+    one_at_a_time = {"minCandidateNodesAbsolute": 1, "minCandidateNodesPercentage": 0}
+    config = {"profiles": [{"pluginConfig": [{"name": "DefaultPreemption", "args": one_at_a_time}]}]}
+    cluster = start(8, scheduler=config)
+    cluster.apply([pod(f"db-{i}", "8", {"app": "db"}, nodeName=f"node-{i}") for i in range(1, 8)])
+    budget = {"maxUnavailable": 0, "selector": {"matchLabels": {"app": "db"}}}
+    cluster.apply([priority(9), pod("other", "8", nodeName="node-8")])
+    cluster.settle()
+    cluster.apply(manifest("policy/v1", "PodDisruptionBudget", "db", spec=budget))
+    cluster.apply(pod("urgent", "8", **ranked(9)))
+    assert terminating(cluster) == ["other"]

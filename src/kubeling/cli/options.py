@@ -38,6 +38,9 @@ nodes = click.option(
     type=click.IntRange(0),
     help=f"Simulated nodes to add.  [default: {DEFAULT_NODES}, or 0 if the files hold Nodes]",
 )
+leader_elect = click.option(
+    "--leader-elect", "lease", default="", metavar="[NAMESPACE/]LEASE", help="Run only while holding this Lease."
+)
 disable = click.option(
     "--disable",
     multiple=True,

@@ -19,9 +19,16 @@ from kubeling.client.kubeconfig import KubeconfigError
 from kubeling.client.protocol import Client
 from kubeling.cluster.errors import InputError
 from kubeling.runtime.informer import Informers
+from kubeling.runtime.leader import Leader
 from kubeling.runtime.part import Part, Runtime
 
 R = TypeVar("R")
+
+
+def elected(lease: str, namespace: str, parts: Sequence[Part]) -> Sequence[Part]:
+    """The parts, to run only while holding the lease, if one is named. `namespace` is for a name without one."""
+    home, _, name = lease.rpartition("/")
+    return [Leader(name, *parts, namespace=home or namespace)] if lease else parts
 
 
 def run_against(

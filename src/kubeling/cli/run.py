@@ -9,10 +9,10 @@ from pathlib import Path
 import click
 
 from kubeling.base.environment import log
-from kubeling.cli.remote import run_against
+from kubeling.cli import options
+from kubeling.cli.remote import elected, run_against
 from kubeling.cluster.errors import InputError
 from kubeling.runtime.controller import Controller
-from kubeling.runtime.leader import Leader
 from kubeling.runtime.part import Part
 
 
@@ -37,8 +37,8 @@ def _names_in(file: Path) -> dict[str, object]:
     help="[default: $KUBECONFIG, or inside a pod its service account]",
 )
 @click.option("-n", "--namespace", default="", help="Follow only this namespace.")
-@click.option("--leader-elect", "lease", metavar="[NAMESPACE/]LEASE", help="Run only while holding this Lease.")
-def run(file: Path, kubeconfig: Path | None, namespace: str, lease: str | None) -> None:
+@options.leader_elect
+def run(file: Path, kubeconfig: Path | None, namespace: str, lease: str) -> None:
     """Run your own controllers against a cluster.
 
     It runs every one that FILE defines or imports, until Ctrl-C.
@@ -48,7 +48,4 @@ def run(file: Path, kubeconfig: Path | None, namespace: str, lease: str | None) 
         raise InputError(f"{file} has no @controller")
     log.setLevel(logging.INFO)
     log.info("running %s", ", ".join(part.name for part in parts))
-    if lease:
-        home, _, name = lease.rpartition("/")
-        parts = [Leader(name, *parts, namespace=home or namespace or "default")]
-    run_against(kubeconfig, file.stem, parts, namespace=namespace)
+    run_against(kubeconfig, file.stem, elected(lease, namespace or "default", parts), namespace=namespace)

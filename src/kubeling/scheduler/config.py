@@ -54,6 +54,21 @@ class ProfileConfig(Struct):
     plugin_config: tuple[PluginConfig, ...] = ()
 
 
+class LeaderElection(Struct):
+    leader_elect: bool = False
+    resource_name: str = "kube-scheduler"
+    resource_namespace: str = "kube-system"
+    resource_lock: Literal["leases"] = "leases"
+    # The periods are always upstream's defaults.
+    lease_duration: str = ""
+    renew_deadline: str = ""
+    retry_period: str = ""
+
+    @property
+    def lease(self) -> str:
+        return f"{self.resource_namespace}/{self.resource_name}" if self.leader_elect else ""
+
+
 class Configuration(Struct):
     api_version: Literal["kubescheduler.config.k8s.io/v1"] = "kubescheduler.config.k8s.io/v1"
     kind: Literal["KubeSchedulerConfiguration"] = "KubeSchedulerConfiguration"
@@ -62,9 +77,9 @@ class Configuration(Struct):
     pod_max_backoff_seconds: _Seconds = 10
     percentage_of_nodes_to_score: int = 0
     extenders: tuple[Json, ...] = ()
+    leader_election: LeaderElection = LeaderElection()
     # These tune upstream's process, and have no bearing on any decision.
     parallelism: int = 0
-    leader_election: Json = None
     client_connection: Json = None
     enable_profiling: bool = False
     enable_contention_profiling: bool = False
@@ -90,10 +105,8 @@ def read_configuration(source: Source) -> Configuration:
         raise ValueError("extenders are not supported; write a plugin instead")
     if config.pod_max_backoff_seconds < config.pod_initial_backoff_seconds:
         raise ValueError("podMaxBackoffSeconds must be greater than or equal to podInitialBackoffSeconds")
-    if {config.percentage_of_nodes_to_score, *(each.percentage_of_nodes_to_score for each in config.profiles)} - {
-        0,
-        100,
-    }:
+    scopes: list[Configuration | ProfileConfig] = [config, *config.profiles]
+    if any(each.percentage_of_nodes_to_score not in (0, 100) for each in scopes):
         log.warning("scheduler: percentageOfNodesToScore is ignored, since every node is scored")
     return config
 

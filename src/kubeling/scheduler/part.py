@@ -36,6 +36,11 @@ class Scheduler:
         """The scheduler names that it answers to."""
         return list(self._setup.layouts) if self._setup else ["default-scheduler"]
 
+    @property
+    def lease(self) -> str:
+        """The NAMESPACE/NAME of the Lease, if its configuration asks for leader election."""
+        return self._setup.lease if self._setup else ""
+
     async def start(self, runtime: Runtime) -> None:
         needed = False
 

@@ -59,6 +59,7 @@ class Layout(NamedTuple):
 class Setup(NamedTuple):
     layouts: dict[str, Layout]
     backoff: Backoff
+    lease: str
 
 
 class Profile:
@@ -113,7 +114,8 @@ def set_up(source: Source | None, plugins: Iterable[PluginSource]) -> Setup:
     except ValueError as error:
         where = "scheduler configuration" if source is None or isinstance(source, Mapping) else source
         raise ValueError(f"{where}: {error}") from None
-    return Setup(layouts, Backoff(config.pod_initial_backoff_seconds, config.pod_max_backoff_seconds))
+    backoff = Backoff(config.pod_initial_backoff_seconds, config.pod_max_backoff_seconds)
+    return Setup(layouts, backoff, config.leader_election.lease)
 
 
 def _layout(config: ProfileConfig, registry: Registry) -> Layout:

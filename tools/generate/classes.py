@@ -33,6 +33,7 @@ WRITTEN = {
     ("LocalObjectReference", "name"): False,
     ("ScaleSpec", "replicas"): False,
     ("AllocatedDeviceStatus", "conditions"): True,
+    ("CSINodeDriver", "topologyKeys"): True,
     ("EndpointSlice", "ports"): True,
     ("Role", "rules"): True,
     ("ClusterRole", "rules"): True,

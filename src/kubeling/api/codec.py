@@ -17,12 +17,12 @@ S = TypeVar("S", bound=msgspec.Struct)
 
 _CUSTOM_FIELDS = ("kind", "apiVersion", "metadata", "spec", "status")
 _NULL_WHEN_EMPTY = {
-    "ClusterRole": b'"rules":',
-    "CSINode": b'"drivers":',
-    "EndpointSlice": b'"ports":',
-    "LimitRange": b'"limits":',
-    "ResourceClaim": b'"conditions":',
-    "Role": b'"rules":',
+    "ClusterRole": [b'"rules":'],
+    "CSINode": [b'"drivers":', b'"topologyKeys":'],
+    "EndpointSlice": [b'"ports":'],
+    "LimitRange": [b'"limits":'],
+    "ResourceClaim": [b'"conditions":'],
+    "Role": [b'"rules":'],
 }
 """Lists that may be empty and lack `omitempty`, which Go then writes as null.
 
@@ -57,8 +57,10 @@ def encode(value: object) -> bytes:
     if not type(value).__module__.startswith("kubeling."):
         # A user's class gives its kind as a plain default, and defaults are left out.
         return _encode({"kind": value.kind, "apiVersion": value.api_version, **msgspec.json.decode(_encode(value))})
-    key = _NULL_WHEN_EMPTY.get(value.kind)
-    return _encode(value).replace(key + b"[]", key + b"null") if key else _encode(value)
+    json = _encode(value)
+    for key in _NULL_WHEN_EMPTY.get(value.kind, ()):
+        json = json.replace(key + b"[]", key + b"null")
+    return json
 
 
 def to_json(value: object) -> Any:

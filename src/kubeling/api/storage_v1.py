@@ -52,7 +52,7 @@ class VolumeNodeResources(Struct, kw_only=True):
 class CSINodeDriver(Struct, kw_only=True):
     name: str = always("")
     node_id: str = always("", "nodeID")
-    topology_keys: tuple[str, ...] = ()
+    topology_keys: tuple[str, ...] = always(())
     allocatable: VolumeNodeResources | None = None
 
 

@@ -1,6 +1,5 @@
 """Unhealthy nodes get their NoExecute taint one at a time in each zone, and more slowly when many are down."""
 
-
 from kubeling.api.core_v1 import Node, Taint
 from kubeling.api.errors import ApiError
 from kubeling.api.model import replace

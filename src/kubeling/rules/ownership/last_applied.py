@@ -9,11 +9,11 @@ from kubeling.rules.merge_schema import MergeSchema
 from kubeling.rules.ownership import configs
 from kubeling.rules.ownership.comparing import compare
 from kubeling.rules.ownership.field_sets import Tree, minus, union
+from kubeling.rules.validation.values import are_too_large
 
 T = TypeVar("T", bound=Object)
 
 ANNOTATION = "kubectl.kubernetes.io/last-applied-configuration"
-_MAX_ANNOTATION_BYTES = 256 * 1024
 
 
 def inherited(live: dict[str, Any], schema: MergeSchema, manager: str) -> Tree | None:
@@ -38,6 +38,6 @@ def refreshed(obj: T, config: dict[str, Any], manager: str) -> T:
         others = {key: value for key, value in sent.items() if key != ANNOTATION}
         config = config | {"metadata": metadata | {"annotations": others}}
     annotations = obj.metadata.annotations | {ANNOTATION: go_json(config) + "\n"}
-    if sum(len((key + value).encode()) for key, value in annotations.items()) > _MAX_ANNOTATION_BYTES:
+    if are_too_large(annotations):
         annotations = annotations.without(ANNOTATION)
     return with_metadata(obj, annotations=annotations)

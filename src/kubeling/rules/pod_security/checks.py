@@ -10,6 +10,7 @@ from kubeling.api.model import Map
 from kubeling.api.schema import fields_of
 from kubeling.rules.pod_security.labels import Standard
 from kubeling.rules.pod_security.subject import Found, Subject, listed, named, plural, setters, using, values
+from kubeling.rules.profiles import APP_ARMOR, CONTAINER_SECCOMP, POD_SECCOMP
 
 
 class Violation(NamedTuple):
@@ -20,7 +21,6 @@ class Violation(NamedTuple):
 Check = Callable[[Subject], Violation | None]
 
 _CONFINED = (None, "RuntimeDefault", "Localhost")
-_APP_ARMOR = "container.apparmor.security.beta.kubernetes.io/"
 _DEFAULT_CAPABILITIES = (
     "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE SETFCAP SETGID SETPCAP SETUID SYS_CHROOT"
 )
@@ -74,7 +74,7 @@ def _unconfined(pod: Subject, is_profile: Callable[[str], bool], *defaults: str)
 
 def _app_armor(pod: Subject) -> Violation | None:
     found = pod.settings("app_armor_profile.type", lambda type: type not in _CONFINED)
-    annotations = _unconfined(pod, lambda key: key.startswith(_APP_ARMOR), "")
+    annotations = _unconfined(pod, lambda key: key.startswith(APP_ARMOR), "")
     if not (bad := values(found) + annotations):
         return None
     who = setters(found, *[plural("annotation", annotations)] * bool(annotations))
@@ -157,8 +157,8 @@ def _se_linux(pod: Subject) -> Violation | None:
 
 
 def _seccomp_annotations(pod: Subject) -> Violation | None:
-    keys = [f"container.seccomp.security.alpha.kubernetes.io/{each.name}" for each in pod.containers]
-    bad = _unconfined(pod, ["seccomp.security.alpha.kubernetes.io/pod", *keys].__contains__, "docker/default")
+    keys = [CONTAINER_SECCOMP + each.name for each in pod.containers]
+    bad = _unconfined(pod, [POD_SECCOMP, *keys].__contains__, "docker/default")
     return Violation("seccompProfile", f"forbidden {plural('annotation', bad)} {', '.join(bad)}") if bad else None
 
 

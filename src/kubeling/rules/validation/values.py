@@ -176,5 +176,9 @@ def labels(path: str, pairs: Mapping[str, str]) -> Errors:
 def annotations(path: str, pairs: Mapping[str, str]) -> Errors:
     for key in pairs:
         yield from (error.invalid(path, key, complaint) for complaint in names.qualified_name(key.lower()))
-    if sum(len(key.encode()) + len(value.encode()) for key, value in pairs.items()) > _ANNOTATION_BYTES:
+    if are_too_large(pairs):
         yield error.too_long(path, _ANNOTATION_BYTES)
+
+
+def are_too_large(annotations: Mapping[str, str]) -> bool:
+    return sum(len(key.encode()) + len(value.encode()) for key, value in annotations.items()) > _ANNOTATION_BYTES

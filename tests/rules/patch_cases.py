@@ -117,6 +117,7 @@ REFUSED = {
     "a path is a string": Refused("json", [op("add", 5, value=1)], 400, "jsonPatchOp.path of type string"),
     "a test fails": Refused("json", [op("test", f"{LABELS}/a", value="2")], 422, REJECTED),
     "a missing member is removed": Refused("json", [op("remove", f"{LABELS}/c")], 422, REJECTED),
+    "null is put in the object's place": Refused("json", [op("add", "", value=None)], 422, REJECTED),
     "a parent is missing": Refused("json", [op("add", "/metadata/annotations/a", value="1")], 422, REJECTED),
     "an index is out of range": Refused("json", [op("add", f"{ARGS}/-4", value="1")], 422, REJECTED),
     "an operation is unknown": Refused("json", [op("append", f"{LABELS}/a", value="1")], 422, REJECTED),

@@ -25,6 +25,8 @@ def json_patch(document: Any, operations: Any) -> Any:
             if copied > MAX_COPIED_BYTES:
                 raise ValueError("too much is copied")
             document = apply_patch(document, [strict], in_place=True)
+        if document is None:
+            raise ValueError("nothing is left")
     except (JsonPatchException, JsonPointerException, LookupError, TypeError, ValueError):
         raise Invalid("the server rejected our request due to an error in our request", StatusDetails()) from None
     return document

@@ -125,3 +125,12 @@ def test_a_client_certificate_names_its_user_and_groups(target, tmp_path):
     target.kubectl("config set-credentials ann", f"--client-certificate={mine}.crt", f"--client-key={mine}.key")
     user = json.loads(target.kubectl("auth whoami -o json --user ann"))["status"]["userInfo"]
     assert (user["username"], user["groups"]) == ("ann", ["dev", "system:authenticated"])
+
+
+def test_a_token_request_must_mean_the_account_that_it_is_sent_to(target):
+    path, uid = target.path("sa", "default", "token"), target.read("sa", "default")["metadata"]["uid"]
+    assert target.post(path, {}).ok()["metadata"]["uid"] == uid
+    assert target.post(path, {"metadata": {"uid": uid}}).code == 201
+    assert target.post(path, {"metadata": {"uid": "another"}}).code == 409
+    assert target.post(path, {"metadata": {"name": "another"}}).fields == ["metadata.name"]
+    assert target.post(path, {"spec": {"boundObjectRef": {"apiVersion": "v1", "kind": "Secret"}}}).code == 400

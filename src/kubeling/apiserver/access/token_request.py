@@ -18,21 +18,31 @@ from kubeling.client.request import Reply, Request
 if TYPE_CHECKING:
     from kubeling.apiserver.pipeline import ApiServer
 
+_GROUP = "authentication.k8s.io"
 _BINDABLE: dict[str, type[Object]] = {"Pod": Pod, "Secret": Secret, "Node": Node}
 _OF_MOUNTED_TOKEN, _YEAR = 3607, 365 * 86400
 
 
 async def request_token(api: "ApiServer", served: Served[ServiceAccount], request: Request) -> Reply:
-    if request.body and not request.body.metadata.name:
+    if request.body:
+        if (name := request.body.metadata.name) not in ("", request.name):
+            problem = field_errors.invalid("metadata.name", name, "must match the service account name if specified")
+            raise errors.invalid("TokenRequest", _GROUP, request.name, [problem])
         request.body = with_metadata(request.body, name=request.name)
     write = await unstored(api, request, TokenRequest)
     account = await served.get(request.name, request.namespace)
+    if request.body and (uid := request.body.metadata.uid) not in ("", account.metadata.uid):
+        raise errors.Conflict(
+            f"Operation cannot be fulfilled on TokenRequest.{_GROUP} {quoted(request.name)}: the UID in the token "
+            f"request ({uid}) does not match the UID of the service account ({account.metadata.uid})",
+            StatusDetails(name=request.name, group=_GROUP, kind="TokenRequest"),
+        )
     spec = replace(write.new.spec, audiences=write.new.spec.audiences or (ISSUER,))
     seconds = spec.expiration_seconds or 0
     if not 600 <= seconds <= 2**32:
         why = f"may not specify a duration {'less than 10 minutes' if seconds < 600 else 'larger than 2^32 seconds'}"
         problem = field_errors.invalid("spec.expirationSeconds", seconds, why)
-        raise errors.invalid("TokenRequest", "authentication.k8s.io", "", [problem])
+        raise errors.invalid("TokenRequest", _GROUP, "", [problem])
     await api.admission.validate(write)
     bound = await _bound_claims(api, account, spec.bound_object_ref) if spec.bound_object_ref else {}
     expiry = write.now + timedelta(seconds=seconds)
@@ -41,7 +51,7 @@ async def request_token(api: "ApiServer", served: Served[ServiceAccount], reques
         bound, seconds = bound | {"warnafter": int(expiry.timestamp())}, _YEAR
     token = api.tokens.issue(account, spec.audiences, write.now, seconds, bound)
     answer = replace(write.new, spec=spec, status=TokenRequestStatus(token=token, expiration_timestamp=expiry))
-    return Reply(with_metadata(answer, creation_timestamp=write.now), 201)
+    return Reply(with_metadata(answer, uid=account.metadata.uid, creation_timestamp=write.now), 201)
 
 
 async def _bound_claims(api: "ApiServer", account: ServiceAccount, reference: BoundObjectReference) -> dict[str, Any]:
@@ -49,6 +59,8 @@ async def _bound_claims(api: "ApiServer", account: ServiceAccount, reference: Bo
     group, _, version = reference.api_version.rpartition("/")
     if group or kind not in _BINDABLE:
         raise errors.BadRequest(f"cannot bind token to object of type {group}/{version}, Kind={kind}")
+    if not name:
+        raise errors.BadRequest("Name parameter required.")
     holder = await api.registry.of(_BINDABLE[kind]).get(name, "" if kind == "Node" else account.metadata.namespace)
     claims = {kind.lower(): {"name": name, "uid": holder.metadata.uid}}
     if isinstance(holder, Pod):

@@ -8,8 +8,6 @@ from kubeling.controllers import (
     daemon_set,
     deployment,
     disruption,
-    endpoint_slices,
-    endpoints,
     ephemeral_volume,
     garbage_collector,
     job,
@@ -30,6 +28,9 @@ from kubeling.controllers import (
     volume_protection,
     zone_eviction,
 )
+from kubeling.controllers.endpoints.classic import classic_endpoints
+from kubeling.controllers.endpoints.mirroring import endpoint_slice_mirroring
+from kubeling.controllers.endpoints.slices import endpoint_slices
 from kubeling.controllers.job.tracking_metric import TrackingMetric
 from kubeling.runtime.part import Part
 
@@ -59,9 +60,9 @@ _FIXED: tuple[Part, ...] = (
     node_ipam.node_ipam,
     pod_gc.pods_of_lost_nodes,
     pod_gc.pods_that_are_over,
-    endpoints.endpoints,
-    endpoint_slices.endpoint_slices,
-    endpoint_slices.endpoint_slice_mirroring,
+    classic_endpoints,
+    endpoint_slices,
+    endpoint_slice_mirroring,
     volume_binding.claim_binding,
     volume_binding.volume_release,
     volume_protection.claim_protection,

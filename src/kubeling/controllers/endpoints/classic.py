@@ -6,7 +6,7 @@ from kubeling.api.core_v1 import EndpointAddress, EndpointPort, Endpoints, Endpo
 from kubeling.api.errors import ApiError
 from kubeling.api.meta_v1 import ObjectMeta
 from kubeling.api.model import replace
-from kubeling.controllers.backends import (
+from kubeling.controllers.endpoints.backends import (
     BACKEND_CHANGES,
     Ports,
     backends,
@@ -38,9 +38,14 @@ class _Seen(set[tuple[str, str]]):
 
 
 @controller(
-    Service, BACKEND_CHANGES, watches(Endpoints, its_name), gone=_follow_service, component="endpoint-controller"
+    Service,
+    BACKEND_CHANGES,
+    watches(Endpoints, its_name),
+    gone=_follow_service,
+    name="endpoints",
+    component="endpoint-controller",
 )
-async def endpoints(service: Service, ctx: Context) -> None:
+async def classic_endpoints(service: Service, ctx: Context) -> None:
     ctx.state(_Seen).add(ctx.key)
     if not has_backends(service):
         return
@@ -50,9 +55,7 @@ async def endpoints(service: Service, ctx: Context) -> None:
     meta = replace(
         meta,
         labels=inherited_labels(service) | {MANAGED_BY: "endpoint-controller"},
-        annotations=meta.annotations | {_OVER_CAPACITY: "truncated"}
-        if truncated
-        else meta.annotations.without(_OVER_CAPACITY),
+        annotations=meta.annotations.without(_OVER_CAPACITY) | ({_OVER_CAPACITY: "truncated"} if truncated else {}),
     )
     wanted = Endpoints(metadata=meta, subsets=subsets)
     try:

@@ -1,0 +1,79 @@
+"""A Service with a selector has EndpointSlices of its pods."""
+
+from collections.abc import Iterable
+
+from kubeling.api import core_v1 as core
+from kubeling.api.discovery_v1 import (
+    Endpoint,
+    EndpointConditions,
+    EndpointHints,
+    EndpointSlice,
+    ForNode,
+    ForZone,
+)
+from kubeling.api.objects import Key
+from kubeling.controllers.endpoints.backends import (
+    BACKEND_CHANGES,
+    backends,
+    has_backends,
+    hostname_in,
+    inherited_labels,
+    services_of,
+    target_ref,
+)
+from kubeling.controllers.endpoints.packing import Wanted, by_shape, publish, spelled
+from kubeling.rules.nodes import ZONE_LABEL
+from kubeling.rules.pods import is_ready
+from kubeling.runtime.changes import Changed
+from kubeling.runtime.context import Context
+from kubeling.runtime.controller import controller
+from kubeling.runtime.indexes import PODS_BY_NODE
+from kubeling.runtime.informer import Informers
+from kubeling.runtime.triggers import owns, watches
+
+
+def _services_on(node: core.Node, informers: Informers) -> Iterable[Key]:
+    pods = informers[core.Pod].lookup(PODS_BY_NODE, node.metadata.name)
+    return [key for pod in pods for key in services_of(pod, informers)]
+
+
+@controller(
+    core.Service,
+    owns(EndpointSlice),
+    BACKEND_CHANGES,
+    watches(core.Node, _services_on, when=Changed.LABELS),
+    name="endpointslice",
+    component="endpoint-slice-controller",
+)
+async def endpoint_slices(service: core.Service, ctx: Context) -> None:
+    if service.metadata.deletion_timestamp:
+        return
+    wanted: Wanted = {}
+    if has_backends(service):
+        nodes, everyone = ctx.cache(core.Node), service.spec.publish_not_ready_addresses
+        members = (
+            (spelled(ports), _endpoint(service, pod, node))
+            for pod, ports in backends(service, ctx)
+            if (node := nodes.get(pod.spec.node_name)) or everyone
+        )
+        # An empty slice says that the Service has been seen to.
+        wanted = await by_shape(members, ctx) or {("IPv4", ()): {}}
+    await publish(wanted, inherited_labels(service), None, "endpointslice-controller.k8s.io", ctx)
+
+
+def _endpoint(service: core.Service, pod: core.Pod, node: core.Node | None) -> Endpoint:
+    serving, terminating = is_ready(pod), pod.metadata.deletion_timestamp is not None
+    ready = service.spec.publish_not_ready_addresses or (serving and not terminating)
+    zone, hints = node.metadata.labels.get(ZONE_LABEL) if node else None, None
+    if ready and (preference := service.spec.traffic_distribution):
+        for_nodes = (ForNode(name=pod.spec.node_name),) * (preference == "PreferSameNode")
+        hints = EndpointHints(for_zones=(ForZone(name=zone),) if zone else (), for_nodes=for_nodes)
+    return Endpoint(
+        addresses=(pod.status.pod_ip,),
+        conditions=EndpointConditions(ready=ready, serving=serving, terminating=terminating),
+        hostname=hostname_in(service, pod) or None,
+        target_ref=target_ref(pod),
+        node_name=pod.spec.node_name or None,
+        zone=zone,
+        hints=hints,
+    )

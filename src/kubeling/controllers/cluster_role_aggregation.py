@@ -13,7 +13,7 @@ from kubeling.runtime.indexes import Index
 from kubeling.runtime.informer import Informers
 from kubeling.runtime.triggers import watches
 
-_AGGREGATING: Index[ClusterRole] = Index(lambda role: [True] * bool(role.aggregation_rule), Changed.SPEC)
+_AGGREGATING: Index[ClusterRole] = Index(lambda role: [True] if role.aggregation_rule else [], Changed.SPEC)
 
 
 def _aggregating(role: ClusterRole, informers: Informers) -> Collection[Key]:

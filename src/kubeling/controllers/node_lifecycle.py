@@ -93,9 +93,12 @@ def _unknown(node: Node, now: datetime) -> tuple[NodeCondition, ...]:
 def _taints(node: Node, now: datetime) -> tuple[Taint, ...]:
     """A first NoExecute taint is not added here but at its zone's pace. One that is there follows the condition."""
     wanted = [(key, "NoSchedule") for type, key in _TAINT_WHEN_TRUE.items() if is_true(node.status.conditions, type)]
-    wanted += [(_UNSCHEDULABLE, "NoSchedule")] * node.spec.unschedulable
+    if node.spec.unschedulable:
+        wanted.append((_UNSCHEDULABLE, "NoSchedule"))
     if key := TAINT_WHEN_READY_IS.get(readiness(node)):
-        wanted += [(key, "NoSchedule")] + [(key, "NoExecute")] * any(map(evicts, node.spec.taints))
+        wanted.append((key, "NoSchedule"))
+        if any(map(evicts, node.spec.taints)):
+            wanted.append((key, "NoExecute"))
     kept = [
         taint
         for taint in node.spec.taints

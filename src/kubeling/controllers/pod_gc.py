@@ -23,7 +23,7 @@ _QUARANTINE = 40
 
 _EXCESS = ("", "finished pods")
 """A key that names no pod, under which the limit is enforced once for many pods."""
-_ENDED: Index[Pod] = Index(lambda pod: [True] * has_ended(pod), Changed.POD_PHASE)
+_ENDED: Index[Pod] = Index(lambda pod: [True] if has_ended(pod) else [], Changed.POD_PHASE)
 
 
 class _MissingSince(dict[str, float]):

@@ -24,7 +24,7 @@ def _is_token(secret: Secret) -> bool:
     return secret.type == "kubernetes.io/service-account-token"
 
 
-_TOKENS: Index[Secret] = Index(lambda secret: [secret.metadata.namespace] * _is_token(secret), when=0)
+_TOKENS: Index[Secret] = Index(lambda secret: [secret.metadata.namespace] if _is_token(secret) else [], when=0)
 
 
 def _tokens_beside(obj: ServiceAccount | ConfigMap, informers: Informers) -> Iterator[Key]:

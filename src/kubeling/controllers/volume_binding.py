@@ -24,7 +24,9 @@ def _holder(volume: PersistentVolume) -> Key:
 
 
 _BY_HOLDER: Index[PersistentVolume] = Index(lambda volume: [_holder(volume)], Changed.SPEC)
-_WAITING: Index[PersistentVolumeClaim] = Index(lambda claim: [True] * (claim.status.phase != "Bound"), Changed.STATUS)
+_WAITING: Index[PersistentVolumeClaim] = Index(
+    lambda claim: [] if claim.status.phase == "Bound" else [True], Changed.STATUS
+)
 
 
 def _waiting_claims(_: object, informers: Informers) -> Collection[Key]:

@@ -23,7 +23,7 @@ def _zone(node: Node) -> str:
 
 def _states(node: Node) -> list[tuple[str, str]]:
     counted = "node.kubernetes.io/exclude-disruption" not in node.metadata.labels
-    states = ["up" if readiness(node) == "True" else "down"] * counted
+    states = ["up" if readiness(node) == "True" else "down"] if counted else []
     if any(map(evicts, node.spec.taints)):
         states.append("tainted")
     elif readiness(node) in TAINT_WHEN_READY_IS:

@@ -17,6 +17,7 @@ MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
 _ONLY_LISTED_SECRETS = "kubernetes.io/enforce-mountable-secrets"
 _VOLUME_PREFIX = "kube-api-access-"
 _MOUNT_PATH = "/var/run/secrets/kubernetes.io/serviceaccount"
+_ROLES = {"initContainers": "init container", "containers": "container", "ephemeralContainers": "ephemeral container"}
 _NAMESPACE_FILE = core.DownwardAPIVolumeFile(
     path="namespace", field_ref=core.ObjectFieldSelector(api_version="v1", field_path="metadata.namespace")
 )
@@ -50,11 +51,9 @@ def _with_token(spec: core.PodSpec) -> core.PodSpec:
     new = replace(
         spec, containers=tuple(map(mounted, spec.containers)), init_containers=tuple(map(mounted, spec.init_containers))
     )
-    return (
-        new
-        if present or new == spec
-        else replace(new, volumes=(*spec.volumes, core.Volume(name=name, projected=_CREDENTIALS)))
-    )
+    if present or new == spec:
+        return new
+    return replace(new, volumes=(*spec.volumes, core.Volume(name=name, projected=_CREDENTIALS)))
 
 
 @lru_cache(2048)
@@ -85,7 +84,7 @@ def _unfit_for_mirror(spec: core.PodSpec) -> str:
 def _unlisted_secrets(spec: core.PodSpec, account: core.ServiceAccount) -> Iterator[str]:
     uses = [("volume with", volume.secret.secret_name) for volume in spec.volumes if volume.secret]
     for path, container in containers_of(spec):
-        role = {"i": "init container", "c": "container", "e": "ephemeral container"}[path[0]]
+        role = _ROLES[path.partition("[")[0]]
         uses += [
             (f"{role} {container.name} with {how} referencing", name) for how, name in environment_secrets(container)
         ]

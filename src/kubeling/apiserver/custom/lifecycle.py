@@ -86,6 +86,7 @@ async def _emptied(api: "ApiServer", table: Table[Any]) -> bool:
         elif not meta.deletion_timestamp:
             marks = {"deletion_timestamp": api.clock.now(), "deletion_grace_period_seconds": 0}
             await api.store.commit(table, obj, with_metadata(obj, generation=meta.generation + 1, **marks))
+        await api.clock.pace()
     return not table.namespaces
 
 

@@ -28,6 +28,11 @@ class Decision(NamedTuple):
     """Both are keys of `REASONS`."""
 
 
+def _window(rules: HPAScalingRules | None, default: int) -> int:
+    seconds = rules.stabilization_window_seconds if rules else None
+    return default if seconds is None else seconds
+
+
 class Memory:
     """One autoscaler's recent past."""
 
@@ -40,24 +45,15 @@ class Memory:
 
     def decide(self, spec: HorizontalPodAutoscalerSpec, current: int, proposed: int, now: float) -> Decision:
         up, down = (spec.behavior.scale_up, spec.behavior.scale_down) if spec.behavior else (None, None)
-        windows = [
-            default
-            if rules is None or rules.stabilization_window_seconds is None
-            else rules.stabilization_window_seconds
-            for rules, default in ((up, 0), (down, _DOWN_WINDOW))
-        ]
+        windows = _window(up, 0), _window(down, _DOWN_WINDOW)
         rising, falling = (
             [proposed, *(count for time, count in self._proposals if time > now - window)] for window in windows
         )
         self._proposals = [*(each for each in self._proposals if each[0] > now - max(windows)), (now, proposed)]
         steady = min(max(current, min(rising)), max(falling)) if spec.behavior else max(falling)
-        stabilised = (
-            "ReadyForNewScale"
-            if steady == proposed
-            else "ScaleUpStabilized"
-            if steady < proposed
-            else "ScaleDownStabilized"
-        )
+        stabilised = "ReadyForNewScale"
+        if steady != proposed:
+            stabilised = "ScaleUpStabilized" if steady < proposed else "ScaleDownStabilized"
 
         most = max(self._limit(up, current, +1, now), current) if up else max(2 * current, 4)
         least = min(self._limit(down, current, -1, now), current) if down else 0

@@ -54,7 +54,7 @@ def model_pod(owner: DaemonSet, digest: str, ctx: Context) -> Pod:
 
 def _tolerant(spec: PodSpec) -> PodSpec:
     """A daemon stays through the troubles that drive other pods away."""
-    troubles = [*_TOLERATED, *[("network-unavailable", "NoSchedule")] * spec.host_network]
+    troubles = (*_TOLERATED, ("network-unavailable", "NoSchedule")) if spec.host_network else _TOLERATED
     added = [(f"node.kubernetes.io/{name}", effect) for name, effect in troubles]
     own = [each for each in spec.tolerations if (each.key, each.effect) not in added]
     patient = [Toleration(key=key, operator="Exists", effect=effect) for key, effect in added]

@@ -42,12 +42,10 @@ def _annotations(present: Map[str], deployment: Deployment, old: Sequence[Replic
     if had.isdecimal() and int(had) >= latest:
         return annotations
     if had:  # an earlier template has come back
-        history = f"{present.get(_HISTORY, '')},{had}"
-        annotations = annotations | {
-            _HISTORY: history[-_HISTORY_LENGTH:].partition(",")[2]
-            if len(history) > _HISTORY_LENGTH
-            else history.lstrip(",")
-        }
+        history = f"{present.get(_HISTORY, '')},{had}".lstrip(",")
+        if len(history) > _HISTORY_LENGTH:
+            history = history[-_HISTORY_LENGTH:].partition(",")[2]
+        annotations = annotations | {_HISTORY: history}
     return annotations | {REVISION: str(latest)}
 
 

@@ -66,7 +66,7 @@ def _endpoint(service: core.Service, pod: core.Pod, node: core.Node | None) -> E
     ready = service.spec.publish_not_ready_addresses or (serving and not terminating)
     zone, hints = node.metadata.labels.get(ZONE_LABEL) if node else None, None
     if ready and (preference := service.spec.traffic_distribution):
-        for_nodes = (ForNode(name=pod.spec.node_name),) * (preference == "PreferSameNode")
+        for_nodes = (ForNode(name=pod.spec.node_name),) if preference == "PreferSameNode" else ()
         hints = EndpointHints(for_zones=(ForZone(name=zone),) if zone else (), for_nodes=for_nodes)
     return Endpoint(
         addresses=(pod.status.pod_ip,),

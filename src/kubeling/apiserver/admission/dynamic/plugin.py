@@ -52,7 +52,7 @@ class DynamicPlugin(Plugin):
         named = [rule for rule in rules if covers_name(rule, name_of(write))]
         if any(covers(rule, write.operation, request.resource, request.subresource) for rule in named):
             return request.resource
-        forms = self._forms(request.resource) if selecting.match_policy == "Equivalent" else ()
+        forms = self._forms(request.resource) if named and selecting.match_policy == "Equivalent" else ()
         return next(
             (form for rule in named for form in forms if covers(rule, write.operation, form, request.subresource)), None
         )

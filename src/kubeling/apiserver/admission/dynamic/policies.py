@@ -75,14 +75,15 @@ class ValidatingAdmissionPolicy(DynamicPlugin):
         try:
             source = self._parameter_resource(policy.spec.param_kind)
         except _Misconfigured as error:
-            return [_denial(write, name, f"failed to configure policy: {error}")] * is_strict
+            return [_denial(write, name, f"failed to configure policy: {error}")] if is_strict else []
         for binding in [each for each in bindings if self._matched(each.spec.match_resources, write)]:
             who = f"{name} with binding '{binding.metadata.name}'"
             try:
                 for params in await self._parameters(source, binding.spec.param_ref, namespace_of(write)):
                     denials += self._judge(policy, binding, who, view, params)
             except _Misconfigured as error:
-                denials += [_denial(write, who, f"failed to configure binding: {error}")] * is_strict
+                if is_strict:
+                    denials.append(_denial(write, who, f"failed to configure binding: {error}"))
         return denials
 
     def _judge(

@@ -89,7 +89,7 @@ def _options(write: Write[Any]) -> Json | None:
     given = {
         "kind": f"{write.operation.title()}Options",
         "apiVersion": "meta.k8s.io/v1",
-        "dryRun": ["All"] * request.dry_run,
+        "dryRun": request.dry_run and ["All"],
         "fieldManager": write.operation != "DELETE" and not request.manager_is_implied and request.manager,
         "fieldValidation": request.field_validation,
     }

@@ -142,3 +142,9 @@ spec: {policyName: pairs, validationActions: [Deny]}
 def test_a_url_is_not_taken_for_a_missing_file(ask):
     [problem] = ask.problems("simulate -f https://example.invalid/app.yaml")
     assert "curl" in problem
+
+
+@pytest.mark.parametrize("source", [YAML.encode(), [None]], ids=["bytes", "NoneType"])
+def test_a_value_that_is_no_source_is_refused_by_its_type(source):
+    with pytest.raises(TypeError, match=r"a dict.* not (bytes|NoneType)"):
+        read_manifests(source)

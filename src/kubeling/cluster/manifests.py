@@ -3,7 +3,7 @@
 import difflib
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -123,9 +123,11 @@ def documents_in(source: Source) -> Documents:
         yield from from_text("the text given", source)
     elif isinstance(source, str | os.PathLike):
         yield from from_path(Path(source))
-    else:
+    elif isinstance(source, Collection | Iterator) and not isinstance(source, bytes):
         for each in source:
             yield from documents_in(each)
+    else:
+        raise TypeError(f"expected a path, YAML text, a dict, a kubeling object or a list, not {type(source).__name__}")
 
 
 def _items(origin: Origin, value: Any) -> Documents:

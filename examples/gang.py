@@ -5,9 +5,8 @@
 Label each pod `example.com/gang: NAME` and `example.com/gang-size: "N"`.
 """
 
+from kubeling import Map, Struct, selector
 from kubeling.api.core_v1 import Pod
-from kubeling.api.model import Struct
-from kubeling.api.selectors import parse_selector
 from kubeling.scheduler.framework import Changed, Plugin, Wake
 
 GANG, SIZE = "example.com/gang", "example.com/gang-size"
@@ -30,7 +29,7 @@ class Gang(Plugin):
 
     def permit(self, attempt, node):
         namespace, name = gang_of(attempt.pod)
-        members = self.informers[Pod].select(namespace, parse_selector(f"{GANG}={name}"))
+        members = self.informers[Pod].select(namespace, selector(Map({GANG: name})))
         if sum(pod.metadata.uid in self.cache.placed for pod in members) < int(attempt.pod.metadata.labels[SIZE]):
             return self.args.timeout_seconds
         for waiting in self._waiting_with(attempt.pod):

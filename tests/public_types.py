@@ -17,3 +17,5 @@ async def a_name_leaves_it_open(cluster: Cluster, twin: AsyncCluster, ctx: Conte
     assert_type(cluster.list("pods"), list[Any])
     assert_type(await twin.get("pods", "web"), Any | None)
     assert_type(ctx.owned("pods"), list[Any])
+    assert_type(cluster.patch("pods", "web", {}), Any)
+    assert_type(await twin.wait_for("pods", "web", lambda pod: pod.status.phase == "Running"), Any)

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Coroutine, Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from kubeling.base.clock import DEFAULT_START
 from kubeling.base.loop_thread import LoopThread
@@ -17,7 +17,13 @@ from kubeling.cluster.snapshot import Snapshot
 from kubeling.scheduler import Scheduler
 
 P = ParamSpec("P")
-R = TypeVar("R")
+if TYPE_CHECKING:
+    import typing_extensions
+
+    # Where a method returns just the object, this takes the place of its `T`, so it needs the same default.
+    R = typing_extensions.TypeVar("R", default=Any)
+else:
+    R = TypeVar("R")
 
 _Method = Callable[Concatenate[Simulation, P], Coroutine[Any, Any, R]]
 

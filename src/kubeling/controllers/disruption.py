@@ -13,7 +13,7 @@ from kubeling.api.model import EMPTY, Map, replace
 from kubeling.api.objects import Key, Object, controller_of, key_of
 from kubeling.api.policy_v1 import PodDisruptionBudget, PodDisruptionBudgetStatus
 from kubeling.api.selectors import selector
-from kubeling.controllers.turns import in_turns
+from kubeling.controllers.turns import filter_in_turns, in_turns
 from kubeling.rules.assumed_owners import assumed_replicas, is_assumed
 from kubeling.rules.pods import is_ready
 from kubeling.rules.templates import scaled
@@ -64,7 +64,7 @@ async def disruption(budget: PodDisruptionBudget, ctx: Context) -> None:
         )
         await _report(budget, replace(budget.status, disruptions_allowed=0), ctx, str(error))
         return
-    staying = [pod for pod in pods if not pod.metadata.deletion_timestamp]
+    staying = await filter_in_turns(lambda pod: not pod.metadata.deletion_timestamp, pods, ctx.pace)
     granted = budget.status.disrupted_pods
     disrupted = {
         name: granted[name]

@@ -10,7 +10,7 @@ from kubeling.api.errors import ApiError, NotFound
 from kubeling.api.model import replace
 from kubeling.api.objects import Object
 from kubeling.api.resource import Resource
-from kubeling.controllers.turns import in_turns
+from kubeling.controllers.turns import filter_in_turns
 from kubeling.runtime.changes import Changed
 from kubeling.runtime.every_kind import EveryKind, preferred_resources
 from kubeling.runtime.part import Runtime
@@ -106,9 +106,8 @@ class _Emptier:
     async def _clear(self, resource: Resource[Any], namespace: str) -> list[Object]:
         """Deletes the namespace's objects of one resource, and returns those that stay for now."""
         with contextlib.suppress(NotFound):
-            present = (await self._client.list(resource, namespace)).items
-            marks = (obj.metadata.deletion_timestamp for obj in present)
-            if all(await in_turns(marks, self._runtime.env.clock.pace)):
+            present, pace = (await self._client.list(resource, namespace)).items, self._runtime.env.clock.pace
+            if not await filter_in_turns(lambda obj: not obj.metadata.deletion_timestamp, present, pace):
                 return present
             if "deletecollection" in resource.verbs:
                 await self._client.delete_all(resource, namespace)

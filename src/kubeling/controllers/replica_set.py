@@ -11,7 +11,7 @@ from kubeling.api.objects import controller_of
 from kubeling.api.selectors import selector
 from kubeling.controllers.deletion_order import pod_value
 from kubeling.controllers.pod_control import BURST, create_pods, delete_pods, is_available, pod_from
-from kubeling.controllers.turns import in_turns
+from kubeling.controllers.turns import filter_in_turns, in_turns
 from kubeling.rules.pods import is_active, is_ready
 from kubeling.runtime.cache import matching
 from kubeling.runtime.changes import Changed
@@ -41,7 +41,7 @@ async def replication_controller(owner: ReplicationController, ctx: Context) -> 
 
 
 async def _replicate(owner: Replicated, template: PodTemplateSpec, ctx: Context) -> None:
-    pods = list(filter(is_active, ctx.owned(Pod)))
+    pods = await filter_in_turns(is_active, ctx.owned(Pod), ctx.pace)
     missing = 0 if owner.metadata.deletion_timestamp else (owner.spec.replicas or 0) - len(pods)
     try:
         if missing > 0:
@@ -57,23 +57,23 @@ async def _replicate(owner: Replicated, template: PodTemplateSpec, ctx: Context)
 async def _least_valuable(owner: Replicated, pods: list[Pod], count: int, ctx: Context) -> list[Pod]:
     """Siblings are the pods of the same Deployment. As upstream, a set that has no controller has none."""
     family = ctx.cache(type(owner)).lookup(BY_CONTROLLER, parent.uid) if (parent := controller_of(owner)) else []
-    siblings = (pod for member in family for pod in ctx.owned(Pod, by=member) if is_active(pod))
-    values = await in_turns(map(pod_value(ctx.now, await in_turns(siblings, ctx.pace)), pods), ctx.pace)
+    siblings = await filter_in_turns(is_active, [pod for each in family for pod in ctx.owned(Pod, by=each)], ctx.pace)
+    values = await in_turns(map(pod_value(ctx.now, siblings), pods), ctx.pace)
     return [pods[place] for place in heapq.nsmallest(count, range(len(pods)), key=values.__getitem__)]
 
 
 async def _report(
     owner: Replicated, template: PodTemplateSpec, pods: list[Pod], ctx: Context, failure: tuple[str, str] | None = None
 ) -> None:
-    ready, wait = await in_turns(filter(is_ready, pods), ctx.pace), owner.spec.min_ready_seconds
-    available = (is_available(pod, wait, ctx) for pod in ready)
+    ready, wait = await filter_in_turns(is_ready, pods, ctx.pace), owner.spec.min_ready_seconds
+    available = await filter_in_turns(lambda pod: is_available(pod, wait, ctx), ready, ctx.pace) if wait else ready
     status = replace(
         owner.status,
         observed_generation=owner.metadata.generation,
         replicas=len(pods),
         fully_labeled_replicas=len(matching(pods, selector(template.metadata.labels))),
         ready_replicas=len(ready),
-        available_replicas=sum(await in_turns(available, ctx.pace)) if wait else len(ready),
+        available_replicas=len(available),
     )
     conditions: tuple[ReplicaSetCondition | ReplicationControllerCondition, ...] = status.conditions
     if failure is None:

@@ -1,15 +1,21 @@
 """Long reading is done in turns: requests are served meanwhile, and changes gather for the next reconcile."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from itertools import compress
 from typing import TypeVar
 
 V = TypeVar("V")
+Pace = Callable[[], Awaitable[None]]
 
 
-async def in_turns(lazy: Iterable[V], pace: Callable[[], Awaitable[None]]) -> list[V]:
+async def in_turns(lazy: Iterable[V], pace: Pace) -> list[V]:
     """As `list(lazy)`. Others run in between, so it must not iterate over what they may change."""
     found = []
     for item in lazy:
         found.append(item)
         await pace()
     return found
+
+
+async def filter_in_turns(test: Callable[[V], object], items: Sequence[V], pace: Pace) -> list[V]:
+    return list(compress(items, await in_turns(map(test, items), pace)))

@@ -7,6 +7,7 @@ from kubeling.api.core_v1 import Container, ObjectReference, Pod, Service, Servi
 from kubeling.api.model import Map
 from kubeling.api.objects import Key, key_of
 from kubeling.api.selectors import selector
+from kubeling.controllers.turns import filter_in_turns
 from kubeling.rules.pods import has_ended, is_sidecar
 from kubeling.rules.services import is_headless
 from kubeling.runtime.changes import Changed
@@ -33,11 +34,10 @@ def has_backends(service: Service) -> bool:
     return bool(service.spec.selector) and service.spec.type != "ExternalName"
 
 
-def backends(service: Service, ctx: Context) -> Iterator[tuple[Pod, Ports]]:
-    pods = ctx.cache(Pod).select(service.metadata.namespace, selector(service.spec.selector))
-    for pod in pods:
-        if pod.status.pod_ip and not has_ended(pod):
-            yield pod, _ports(service.spec.ports, pod.spec.containers, pod.spec.init_containers)
+async def backends(service: Service, ctx: Context) -> Iterator[tuple[Pod, Ports]]:
+    selected = ctx.cache(Pod).select(service.metadata.namespace, selector(service.spec.selector))
+    pods = await filter_in_turns(lambda pod: pod.status.pod_ip and not has_ended(pod), selected, ctx.pace)
+    return ((pod, _ports(service.spec.ports, pod.spec.containers, pod.spec.init_containers)) for pod in pods)
 
 
 @lru_cache(1024)

@@ -69,7 +69,7 @@ async def _subsets(service: Service, ctx: Context) -> tuple[tuple[EndpointSubset
     """One for each set of ports, and whether addresses were left out. The ready ones are kept first."""
     everyone = service.spec.publish_not_ready_addresses
     serving = []
-    for pod, ports in backends(service, ctx):
+    for pod, ports in await backends(service, ctx):
         if (everyone or not pod.metadata.deletion_timestamp) and (ports or not service.spec.ports):
             serving.append((not (everyone or is_ready(pod)), pod.status.pod_ip, pod.metadata.name, pod, ports))
         await ctx.pace()

@@ -53,7 +53,7 @@ async def endpoint_slices(service: core.Service, ctx: Context) -> None:
         nodes, everyone = ctx.cache(core.Node), service.spec.publish_not_ready_addresses
         members = (
             (spelled(ports), _endpoint(service, pod, node))
-            for pod, ports in backends(service, ctx)
+            for pod, ports in await backends(service, ctx)
             if (node := nodes.get(pod.spec.node_name)) or everyone
         )
         # An empty slice says that the Service has been seen to.

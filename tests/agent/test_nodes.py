@@ -144,3 +144,9 @@ def test_each_stand_in_can_be_switched_off():
         cluster.apply([STORAGE_CLASS | {"metadata": {"name": "fast"}}, claim("data", storageClassName="fast")])
         cluster.settle()
         assert cluster.list("pv") == []
+
+
+def test_a_default_class_marked_in_the_beta_way_takes_the_place_of_ours(cluster):
+    marks = {"storageclass.beta.kubernetes.io/is-default-class": "true"}
+    cluster.apply(STORAGE_CLASS | {"metadata": {"name": "theirs", "annotations": marks}})
+    assert names(cluster.list("storageclasses")) == ["theirs"]

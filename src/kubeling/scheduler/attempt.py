@@ -70,6 +70,10 @@ class Supposition:
             values = self._measured[measure, arguments] = np.concatenate((values, np.fromiter(more, float)))
         return values
 
+    def change(self, size: int, measure: Measure, *arguments: Hashable) -> Numbers:
+        """What it adds to each node's count."""
+        return np.bincount(self.rows, self.measured(measure, *arguments) * self.signs, size).astype(float, copy=False)
+
 
 def _rows(pods: list[PodInfo]) -> Rows:
     return np.array([info.row for info in pods], np.intp)
@@ -101,8 +105,7 @@ class Attempt:
     def adjusted(self, counts: Numbers, measure: Measure, *arguments: Hashable) -> Numbers:
         """For filters that count pods: each node's count, with `measure(info, *arguments)` of the supposed ones."""
         for supposition in self.supposed:
-            changes = supposition.measured(measure, *arguments) * supposition.signs
-            counts = counts + np.bincount(supposition.rows, changes, self._nodes.size)
+            counts = counts + supposition.change(self._nodes.size, measure, *arguments)
         return counts
 
     def pods_on(self, row: int) -> list[PodInfo]:

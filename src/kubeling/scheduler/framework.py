@@ -71,8 +71,8 @@ class Remedy(NamedTuple):
     """Whether later plugins go unasked."""
     obstacles: tuple["Plugin", ...] = ()
     """Filters that stood in the way of a better remedy. Their events wake the pod too."""
-    ties: tuple["Remedy", ...] = ()
-    """All that were as good as this one."""
+    ties: Iterable["Remedy"] = ()
+    """All that were as good as this one. Only an explanation reads them, once."""
 
 
 @dataclass(frozen=True)

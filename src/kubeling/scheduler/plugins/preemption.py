@@ -57,13 +57,24 @@ class DefaultPreemption(Plugin):
         share = int(np.count_nonzero(curable)) * self.args.min_candidate_nodes_percentage // 100
         enough = max(share, self.args.min_candidate_nodes_absolute, 1)
         trials: list[_Trial] = []
-        if candidates := self._search(verdicts, self._clearable(info, verdicts, hopeful, enough, trials), enough):
-            return self._cheapest(candidates)
+        promised = self._promised(info)
+        for nodes in (hopeful & ~promised, hopeful & promised):
+            if candidates := self._search(verdicts, self._clearable(info, verdicts, nodes, enough, trials), enough):
+                return self._cheapest(candidates)
         return self._no_remedy(trials, curable, hopeful)
 
     def _awaits_victims(self, info: PodInfo, curable: Mask) -> bool:
         row = self.nodes.row_of.get(self.cache.nominated(info.uid))
         return row is not None and curable[row] and any(map(_is_preempted, self._lesser(row, info)))
+
+    def _promised(self, info: PodInfo) -> Mask:
+        """The nodes whose nominees alone leave too little room. They are tried last, mostly to learn the reason."""
+        nodes, rivals = self.nodes, self.cache.nominees.rivals(info)
+        promised = np.zeros(nodes.size, bool)
+        for name in ("cpu", "memory"):
+            if rivals and (wanted := info.requests.get(name)):
+                promised |= nodes.allocatable[name] - rivals.change(nodes.size, _requested, name) < float(wanted)
+        return promised
 
     def _lesser(self, row: int, info: PodInfo) -> list[PodInfo]:
         return [other for other in self.nodes.pods[row].values() if other.priority < info.priority]
@@ -127,8 +138,7 @@ class DefaultPreemption(Plugin):
     def _cheapest(self, candidates: list[_Candidate]) -> Remedy:
         least = min([each.cost for each in candidates])
         cheapest = [each.victims for each in candidates if each.cost == least]
-        ties = tuple([Remedy("", victims[0].pod.spec.node_name, victims) for victims in cheapest])
-        return ties[0]._replace(ties=ties)
+        return _remedy(cheapest[0])._replace(ties=map(_remedy, cheapest))
 
     def _no_remedy(self, trials: list[_Trial], curable: Mask, hopeful: Mask) -> Remedy:
         reasons: Counter[str] = Counter()
@@ -151,10 +161,18 @@ def _candidate(victims: tuple[PodInfo, ...], guarded: set[PodInfo]) -> _Candidat
     return _Candidate(victims, violations, (violations, -rank, priorities, len(victims), -started))
 
 
+def _remedy(victims: tuple[PodInfo, ...]) -> Remedy:
+    return Remedy(node=victims[0].pod.spec.node_name, victims=victims)
+
+
 def _importance(info: PodInfo) -> tuple[int, float]:
     """The most important sorts first: the highest priority, and then the longest running."""
     started = info.pod.status.start_time
     return -info.priority, started.timestamp() if started else math.inf
+
+
+def _requested(info: PodInfo, name: str) -> int:
+    return info.requests.get(name, 0)
 
 
 def _is_preempted(info: PodInfo) -> bool:

@@ -6,6 +6,8 @@ import pytest
 
 from examples.operators import planted_bugs as operators
 from examples.operators.backups import Backup, BackupSpec, backups
+from kubeling import Changed, Map, controller, with_metadata
+from kubeling.api.core_v1 import ConfigMap
 from kubeling.api.meta_v1 import ObjectMeta
 from kubeling.testing.end_state import compare, end_state
 from kubeling.testing.faults import parse_plan
@@ -100,3 +102,19 @@ def test_end_states_differ_by_data_whatever_its_keys_are_called(cluster):
         return end_state(cluster._simulation.store)
 
     assert [*compare(with_zone("a"), with_zone("b"))] == ['ConfigMap default/place has data.zone = "b" instead of "a"']
+
+
+def test_settle_waits_for_a_retry_that_a_lagging_cache_made_fail_many_times(cluster):
+    @controller(ConfigMap, only=lambda each: each.metadata.name == "shop", when=Changed.LABELS)
+    async def marks(app, ctx):
+        if ctx.reached(app.metadata.creation_timestamp.timestamp() + 1, work=True):
+            await ctx.update(app, with_metadata(app, annotations=Map(seen="yes")))
+
+    def story():
+        cluster.apply(APP)
+        cluster.patch("cm", "shop", {"data": {"changed": "meanwhile"}})
+        cluster.settle()
+        assert cluster.get("cm", "shop").metadata.annotations == {"seen": "yes"}
+
+    cluster.run(marks)
+    Search(cluster, story).run(0, parse_plan("0,marks:watch:2:lag:30"))

@@ -52,7 +52,7 @@ class Clock:
         self._second = -1
         self._now = start
         self.progress = 0
-        """Counts writes that could make a failed attempt succeed: anything but Events and Leases."""
+        """Counts what could make a failed attempt succeed, such as any write but that of an Event or a Lease."""
         self.turn = 0
         """Counts the calls made by whoever drives a virtual clock. Each may start new work at the same instant."""
         self.pace = Pacer(by_count=self.is_virtual).step

@@ -126,6 +126,7 @@ class _Process(Client):
 
     async def _pause(self, fault: Fault) -> None:
         await self._env.sleep(fault.seconds, work=True, why=f"the fault {fault}")
+        self._env.clock.progress += 1  # What failed on a stale cache can succeed now, so `settle` waits for its retry.
 
     def _crash(self, fault: Fault) -> NoReturn:
         if not self._crashed:

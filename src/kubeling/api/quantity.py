@@ -1,6 +1,5 @@
 """Quantities such as 500m and 2Gi: their exact amounts and their canonical spelling."""
 
-import math
 import re
 from fractions import Fraction
 from functools import lru_cache
@@ -36,8 +35,14 @@ def _parse(text: str) -> tuple[Fraction, Style, bool]:
     return _round_away(number * Fraction(10) ** power), "decimal" if suffix in _DECIMAL else "exponent", kept
 
 
-def _round_away(exact: Fraction, per_unit: int = _NANO) -> Fraction:
-    return Fraction(math.ceil(abs(exact) * per_unit) * (1 if exact > 0 else -1), per_unit)
+def _in_parts(exact: Fraction | int, per_unit: int) -> int:
+    """How many such parts of a unit it comes to, rounded away from zero."""
+    parts = -(-abs(exact.numerator) * per_unit // exact.denominator)
+    return parts if exact.numerator > 0 else -parts
+
+
+def _round_away(exact: Fraction) -> Fraction:
+    return exact if _NANO % exact.denominator == 0 else Fraction(_in_parts(exact, _NANO), _NANO)
 
 
 def amount(quantity: str) -> Fraction:
@@ -52,13 +57,13 @@ def style(quantity: str) -> Style:
 @lru_cache(4096)
 def units(quantity: str) -> int:
     """Whole units, such as bytes, rounded up."""
-    return int(_round_away(amount(quantity), 1))
+    return _in_parts(amount(quantity), 1)
 
 
 @lru_cache(4096)
 def millis(quantity: str) -> int:
     """Thousandths, such as millicores, rounded up."""
-    return int(_round_away(amount(quantity) * 1000, 1))
+    return _in_parts(amount(quantity), 1000)
 
 
 @lru_cache(4096)
@@ -76,7 +81,7 @@ def spell(exact: Fraction | int, style: Style = "decimal") -> str:
         while number % 1024 == 0 and step < len(_BINARY) - 1:
             number, step = number // 1024, step + 1
         return f"{number}{_BINARY[step]}"
-    number, power = int(_round_away(Fraction(exact)) * _NANO), -9
+    number, power = _in_parts(exact, _NANO), -9
     while number % 1000 == 0 and (style == "exponent" or power < 18):
         number, power = number // 1000, power + 3
     return f"{number}e{power}" if style == "exponent" and power else f"{number}{_DECIMAL_SUFFIX[power]}"

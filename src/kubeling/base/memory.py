@@ -18,6 +18,12 @@ def collect_young_only() -> None:
     gc.set_threshold(3000, 2, 2**30)
 
 
+def collect_seldom() -> None:
+    """For a command that answers and exits. Nobody notices a pause, so no object is looked at twice."""
+    gc.freeze()
+    gc.set_threshold(50_000, 2**30)
+
+
 def collect_fully_while_quick(env: Environment) -> None:
     """For the few cycles that do grow old, such as those of a connection."""
     quick_below = sys.getallocatedblocks() + _QUICK_BLOCKS

@@ -14,7 +14,7 @@ import click
 import msgspec
 
 from kubeling.base.loop import VirtualLoop
-from kubeling.base.memory import collect_young_only
+from kubeling.base.memory import collect_seldom
 from kubeling.base.text import printable
 from kubeling.cli import options
 from kubeling.cluster.errors import InputError, NotSettled
@@ -50,7 +50,7 @@ class Subject:
             if not (inputs.dump or inputs.manifests or inputs.problems):
                 raise InputError("the input holds no objects")
             settings = inputs.settings(self.settings, self.nodes)
-            collect_young_only()
+            collect_seldom()
             gc.enable()
             with asyncio.Runner(loop_factory=VirtualLoop) as runner:
                 # `runner.run` would take the repr of the answer, which is slow for a large one.

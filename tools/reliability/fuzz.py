@@ -81,6 +81,7 @@ class Fuzzer:
             path += "/" + (sample["metadata"]["name"] if chance() < 0.95 else quote(pick(_TEXTS), safe="") or "a")
             path += f"/{pick(_PARTS)}" if chance() < 0.15 else ""
         query = {pick(_PARAMETERS): quote(pick(_TEXTS)) for _ in range(pick([0, 0, 0, 1, 3]))}
+        query |= {"watch": "1", "timeout": "5ms"} if method == "GET" and chance() < 0.3 else {}
         headers = {"Accept": pick(_ACCEPTS)} if chance() < 0.2 else {}
         body = None if method == "GET" else self._body(method, sample, headers)
         # So that the samples, and the namespace that holds them, are still there for the next request.

@@ -3,8 +3,8 @@
 import asyncio
 import time
 from collections import Counter
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import aiohttp
 
@@ -13,35 +13,48 @@ from tools.reliability.servers import deployment, metric, up
 from tools.waiting import eventually
 
 _WATCHERS, _REPLICAS, _SECONDS_A_ROLLOUT, _SAMPLES = 200, 10, 5, 20
+_WARM_DEPLOYMENTS, _WARM_ROUNDS = 100, 100
 _PODS = "/api/v1/namespaces/default/pods"
+_HEADING = "seconds   pods  watches  memory MiB  state.db MiB  journal MiB  CPU s"
 
 
-def _fill_history(api: Api) -> None:
-    """History and the event log grow until they reach their bounds. A quick burst of pods takes them there."""
-    for replicas in (300, 0) * 14:
-        api.apply(deployment("burst", replicas))
-        eventually(partial(_has_running, api, replicas), timeout=600)
+def _sample(api: Api, home: Path, began: float) -> None:
+    text = api.get("/metrics").text
+    sizes = [(home / name).stat().st_size / 2**20 for name in ("state.db", "state.db-wal")]
+    print(
+        f"{time.monotonic() - began:7.0f} {metric(text, 'scheduler_schedule_attempts_total'):6.0f}",
+        f"{metric(text, 'apiserver_longrunning_requests'):8.0f}",
+        f"{metric(text, 'process_resident_memory_bytes') / 2**20:11.1f} {sizes[0]:13.1f} {sizes[1]:12.1f}",
+        f"{metric(text, 'process_cpu_seconds_total'):6.0f}",
+        flush=True,
+    )
 
 
-def _has_running(api: Api, count: int) -> bool:
-    ready = api.read("deploy", "burst")["status"].get("readyReplicas", 0)
-    return ready == count if count else not api.list("pods", limit=1)
+def _warm_up(api: Api, home: Path) -> None:
+    """History, the event log and the caches of pod templates grow to their bounds. Quick rollouts take them there."""
+    began = time.monotonic()
+    print(f"warming up\n{_HEADING}")
+    for number in range(1, _WARM_ROUNDS + 1):
+        for index in range(_WARM_DEPLOYMENTS):
+            api.apply(deployment(f"warm-{index}", 1, f"warm-{index}:{number}"))
+        eventually(lambda: _has_rolled_out(api.read("deploy", f"warm-{_WARM_DEPLOYMENTS - 1}")), timeout=600)
+        if not number % 10:
+            _sample(api, home, began)
+    api.delete(api.path("deploy")).ok()
+    eventually(lambda: not api.list("pods", limit=1), timeout=600)
+
+
+def _has_rolled_out(found: Any) -> bool:
+    status = found["status"]
+    return bool(status["observedGeneration"] == found["metadata"]["generation"] and status["replicas"] == 1)
 
 
 def _roll(api: Api, home: Path, seconds: int) -> None:
     rollouts, began = seconds // _SECONDS_A_ROLLOUT, time.monotonic()
-    print("seconds  pods  watches  memory MiB  state.db MiB  journal MiB  CPU s")
+    print(f"churning\n{_HEADING}")
     for number in range(rollouts + 1):
         if number % max(rollouts // _SAMPLES, 1) == 0:
-            text = api.get("/metrics").text
-            sizes = [(home / name).stat().st_size / 2**20 for name in ("state.db", "state.db-wal")]
-            print(
-                f"{time.monotonic() - began:7.0f} {metric(text, 'scheduler_schedule_attempts_total'):5.0f}",
-                f"{metric(text, 'apiserver_longrunning_requests'):8.0f}",
-                f"{metric(text, 'process_resident_memory_bytes') / 2**20:11.1f} {sizes[0]:13.1f} {sizes[1]:12.1f}",
-                f"{metric(text, 'process_cpu_seconds_total'):6.0f}",
-                flush=True,
-            )
+            _sample(api, home, began)
         api.apply(deployment("web", _REPLICAS, f"nginx:{number}"))
         time.sleep(max(0, began + (number + 1) * _SECONDS_A_ROLLOUT - time.monotonic()))
 
@@ -69,7 +82,7 @@ async def _watch_while_rolling(api: Api, home: Path, seconds: int) -> Counter[in
 def run(folder: Path, seconds: int) -> str:
     """On Linux, where /metrics tells the process's memory."""
     with up(home := folder / "cluster") as (_, api):
-        _fill_history(api)
+        _warm_up(api, home)
         with api.watch(_PODS):
             counts = asyncio.run(_watch_while_rolling(api, home, seconds))
     return f"watchers by the number of events that they got: {dict(counts)}"

@@ -163,3 +163,16 @@ def test_wait_for_gives_up_and_shows_the_object(cluster):
     cluster.delete(Pod, "big")
     with pytest.raises(WaitFailed, match=r"nothing is left that could change it\. It does not exist"):
         cluster.wait_for(Pod, "never")
+
+
+def test_clusters_that_share_a_boot_share_nothing_else():
+    with Cluster(seed=1) as first:
+        first.script("app=web", crashes=1)
+        first.delete("node", "node-1")
+        [one] = first.apply(deployment("web"))
+    with Cluster(seed=2) as second:
+        [other] = second.apply(deployment("web"))
+        second.settle()
+        assert [bool(node.spec.pod_cidr) for node in second.list("nodes")] == [True] * 3
+        assert second.list("pods")[0].status.container_statuses[0].restart_count == 0
+    assert one.metadata.uid != other.metadata.uid

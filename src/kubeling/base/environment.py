@@ -22,11 +22,15 @@ class Environment:
     """Closing one ends its tasks, its timers and its children, which is how a part is stopped or crashed."""
 
     def __init__(
-        self, clock: Clock, streams: Streams, on_failure: Callable[[str, BaseException], None] = _log_failure
+        self,
+        clock: Clock,
+        streams: Streams,
+        on_failure: Callable[[str, BaseException], None] = _log_failure,
+        metrics: Metrics | None = None,
     ) -> None:
         self.clock = clock
         self.streams = streams
-        self.metrics = Metrics()
+        self.metrics = metrics or Metrics()
         self.on_failure = on_failure
         """Told of every exception that points to a bug, with the name of what raised it."""
         self._loop = asyncio.get_running_loop()
@@ -38,8 +42,7 @@ class Environment:
         """Whether a request that the cluster will never accept counts as such an exception."""
 
     def child(self) -> "Environment":
-        child = Environment(self.clock, self.streams, self.on_failure)
-        child.metrics = self.metrics
+        child = Environment(self.clock, self.streams, self.on_failure, self.metrics)
         self._children[child] = None
         child.on_close(lambda: self._children.pop(child))
         return child

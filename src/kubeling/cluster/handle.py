@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from kubeling.base.clock import DEFAULT_START
 from kubeling.base.loop_thread import LoopThread
-from kubeling.cluster import faults, node_controls, waiting
+from kubeling.cluster import boot, faults, node_controls, waiting
 from kubeling.cluster.kubectl import run_kubectl
 from kubeling.cluster.settings import DEFAULT_NODES, Settings, names_in
 from kubeling.cluster.simulation import Simulation
@@ -26,12 +26,6 @@ else:
     R = TypeVar("R")
 
 _Method = Callable[Concatenate[Simulation, P], Coroutine[Any, Any, R]]
-
-
-async def _started(origin: Settings | Snapshot) -> Simulation:
-    simulation = Simulation(origin)
-    await simulation.start()
-    return simulation
 
 
 class _Handle:
@@ -64,7 +58,7 @@ class _Handle:
     def _open(self, origin: Settings | Snapshot) -> None:
         self._thread = LoopThread()
         try:
-            self._simulation = self._thread.run(_started(origin))
+            self._simulation = self._thread.run(boot.started(origin))
         except BaseException:
             self._thread.stop()
             raise

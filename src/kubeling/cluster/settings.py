@@ -41,11 +41,12 @@ class Settings:
             raise InputError(f"the number of nodes cannot be {self.nodes}")
         if self.start.tzinfo is None:
             raise InputError("the start time needs a time zone")
-        names = [
-            *dict.fromkeys(
-                ["agent", "scheduler", "controllers", "metrics", *(part.name for *_, part in self._all_parts())]
-            )
-        ]
+        if self.disable:
+            self._check_disabled()
+
+    def _check_disabled(self) -> None:
+        parts = (part.name for *_, part in self._all_parts())
+        names = list(dict.fromkeys(["agent", "scheduler", "controllers", "metrics", *parts]))
         for asked in self.disable:
             if asked not in _ADMISSION and _plain(asked) not in map(_plain, names):
                 near = difflib.get_close_matches(asked, names + _ADMISSION, 1)

@@ -66,7 +66,11 @@ class Snapshot:
         """The same state with another future."""
         if seed == self.settings.seed:
             return self
-        return dataclasses.replace(self, settings=dataclasses.replace(self.settings, seed=seed), streams={})
+        return self.under(dataclasses.replace(self.settings, seed=seed))
+
+    def under(self, settings: Settings) -> "Snapshot":
+        """The same objects, with random streams that start afresh."""
+        return dataclasses.replace(self, settings=_own_copy(settings), streams={})
 
     def new_settings(self) -> Settings:
         return _own_copy(self.settings)

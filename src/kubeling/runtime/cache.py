@@ -1,6 +1,7 @@
 """A local copy of one resource's objects, its indexes, and the handlers that hear of its changes."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from itertools import groupby, islice
 from typing import Any, Generic
 
 from kubeling.api.objects import Key, Object, T, key_of
@@ -99,8 +100,11 @@ class Cache(Generic[T]):
     def _entries(self, index: Index[T]) -> _Entries:
         if (entries := self._indexes.get(index)) is None:
             entries = {}
-            for key, obj in self.objects.items():
-                _enter(entries, key, index.values(obj))
+            keys = iter(self.objects)
+            for values, run in groupby(map(index.values, self.objects.values())):  # Replicas come in runs.
+                alike = dict.fromkeys(islice(keys, len(list(run))))
+                for value in values:
+                    entries.setdefault(value, {}).update(alike)
             self._indexes[index] = entries
             self._interested.clear()
         return entries

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Generic
 
 from kubeling.api.core_v1 import Pod
+from kubeling.api.model import Map
 from kubeling.api.objects import Object, T, controller_of
 from kubeling.api.selectors import Selector, selector
 from kubeling.rules.volumes import claim_names
@@ -20,10 +22,14 @@ class Index(Generic[T]):
     """The updates that can change an object's values."""
 
 
-def label_terms(obj: Object) -> list[Hashable]:
+def label_terms(obj: Object) -> tuple[Hashable, ...]:
     """Its namespace, and each of its labels within that."""
-    namespace = obj.metadata.namespace
-    return [namespace, *[(namespace, label) for label in obj.metadata.labels.items()]]
+    return _terms(obj.metadata.namespace, obj.metadata.labels)
+
+
+@lru_cache(256)
+def _terms(namespace: str, labels: Map[str]) -> tuple[Hashable, ...]:
+    return (namespace, *[(namespace, label) for label in labels.items()])
 
 
 def selector_terms(namespace: str, wanted: Selector) -> list[Hashable]:

@@ -1,5 +1,7 @@
 """The scheduler as a part of the cluster. It loads nothing heavy while the cluster starts."""
 
+import asyncio
+import importlib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -66,6 +68,8 @@ class Scheduler:
         return await explain(runtime, self._loaded(), pod)
 
     async def _run(self, runtime: Runtime) -> None:
+        if not runtime.env.clock.is_virtual:  # NumPy would hold up the loop for a tenth of a second.
+            await asyncio.to_thread(importlib.import_module, "numpy")
         from kubeling.scheduler.engine import Engine
 
         await Engine(runtime, self._loaded()).start()

@@ -28,7 +28,7 @@ HEADROOM = 100_000
 kept from the disk, and no later write may be given that one again."""
 
 _PROBE_BYTES, _PROBE_SECONDS = 2**18, 0.5
-_ENCODINGS_PER_TURN = 500
+_ENCODINGS_PER_TURN = 200
 
 
 class SqliteStore(Store):

@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from kubeling.api import field_errors as error
@@ -169,8 +170,12 @@ def at_most_100_percent(path: str, value: int | str) -> Errors:
 
 def labels(path: str, pairs: Mapping[str, str]) -> Errors:
     for key, value in pairs.items():
-        yield from qualified_name(path, key)
-        yield from label_value(path, value)
+        yield from _label(path, key, value)
+
+
+@lru_cache(4096)
+def _label(path: str, key: str, value: str) -> Errors:
+    return (*qualified_name(path, key), *label_value(path, value))
 
 
 def annotations(path: str, pairs: Mapping[str, str]) -> Errors:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable
+from datetime import datetime
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
@@ -52,28 +53,20 @@ def _kind(subject: type[Pod | Node], measure: _Measure) -> Kind[CustomObject]:
     plural, kind = f"{subject.__name__.lower()}s", f"{subject.__name__}Metrics"
     resource = Resource("metrics.k8s.io", "v1beta1", plural, "", kind, subject is Pod, CustomObject, ("get", "list"))
 
+    def reading(obj: Object, content: dict[str, Any], now: datetime) -> CustomObject:
+        meta = obj.metadata
+        return CustomObject(
+            kind=kind,
+            api_version=resource.api_version,
+            metadata=ObjectMeta(name=meta.name, namespace=meta.namespace, labels=meta.labels, creation_timestamp=now),
+            rest=freeze({"timestamp": f"{now:%Y-%m-%dT%H:%M:%SZ}", "window": "15s", **content}),
+        )
+
     async def read(api: "ApiServer", served: Served[Any], request: Request) -> Reply:
         subjects, now, nodes = api.registry.of(subject), api.clock.now(), api.node_access()
         selection = Selection(subjects, request)
         chosen = await selection.among(selection.candidates(), api.clock)
-        items = (
-            [
-                CustomObject(
-                    kind=kind,
-                    api_version=resource.api_version,
-                    metadata=ObjectMeta(
-                        name=obj.metadata.name,
-                        namespace=obj.metadata.namespace,
-                        labels=obj.metadata.labels,
-                        creation_timestamp=now,
-                    ),
-                    rest=freeze({"timestamp": f"{now:%Y-%m-%dT%H:%M:%SZ}", "window": "15s", **content}),
-                )
-                async for obj, content in measure(api, nodes, chosen)
-            ]
-            if nodes
-            else []
-        )
+        items = [reading(obj, content, now) async for obj, content in measure(api, nodes, chosen)] if nodes else []
         if request.verb == "list":
             return Reply(Listing(items, ""))
         if not items:
